@@ -1,0 +1,95 @@
+"""`pixrec convert`."""
+
+import dataclasses
+
+from absl import flags
+
+from pixrec.cli.command import Command, UsageError, refuse_extras
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("input", None, "The COCO annotation file.", FLAGS)
+flags.DEFINE_string("images", None, "The folder of the images. By default, that of the annotations.", FLAGS)
+flags.DEFINE_string(
+    "output", None, "The folder to write. It may hold other splits of the same dataset.", FLAGS
+)
+flags.DEFINE_string("split", None, "The split's name. By default from the file's name, else train.", FLAGS)
+flags.DEFINE_bool("masks", True, "Write instance masks where the source has them.", FLAGS)
+flags.DEFINE_integer(
+    "num_shards", None, "Shards for each split. By default about 100 MB each.", flag_values=FLAGS
+)
+flags.DEFINE_integer("seed", 0, "Decides the shuffle.", flag_values=FLAGS)
+flags.DEFINE_enum("compression", "none", ["none", "gzip"], "Compresses each shard as a whole.", FLAGS)
+flags.DEFINE_enum(
+    "on_error", "fail", ["fail", "skip"], "Whether unreadable samples fail the run or are left out.", FLAGS
+)
+flags.DEFINE_enum(
+    "verify", "scan", ["scan", "decode"], "Check each image's structure, or decode every one.", FLAGS
+)
+flags.DEFINE_enum(
+    "exif",
+    "auto",
+    ["auto", "apply", "ignore"],
+    "Whether annotations refer to a photo as viewers turn it (apply) or as it is stored (ignore). auto goes "
+    "by the size in the annotations, and applies where that cannot tell.",
+    FLAGS,
+)
+flags.DEFINE_enum(
+    "on_size_mismatch",
+    "fail",
+    ["fail", "rescale", "keep"],
+    "If an image's size is not the one in its annotations: fail the sample, rescale the annotations, or keep "
+    "their coordinates.",
+    FLAGS,
+)
+flags.DEFINE_bool("clear_crowd", False, "Write is_crowd as 0 for every object.", FLAGS)
+flags.DEFINE_integer(
+    "jpeg_quality", None, "For JPEGs whose pixels changed; 95 unless given.", flag_values=FLAGS
+)
+flags.DEFINE_integer(
+    "max_example_bytes", None, "Refuse a larger example; 1 GiB unless given.", flag_values=FLAGS
+)
+flags.DEFINE_bool("overwrite", False, "Replace what the folder holds, if that is something else.", FLAGS)
+flags.DEFINE_integer("workers", None, "Local processes. By default, one for each core.", flag_values=FLAGS)
+flags.DEFINE_string(
+    "runner",
+    None,
+    "Run as a Beam job, on FnApiRunner, DaskRunner, DataflowRunner or another. Beam's own flags pass through.",
+    FLAGS,
+)
+
+
+def _run(extras: list[str]) -> int:
+    if FLAGS.runner is None:
+        refuse_extras(FLAGS, extras)
+    for name in ("input", "output"):
+        if not FLAGS[name].value:
+            raise UsageError(f"--{name} is required.")
+
+    import pixrec
+
+    names = [field.name for field in dataclasses.fields(pixrec.Settings)]
+    summary = pixrec.convert(
+        pixrec.formats.Coco(FLAGS.input, FLAGS.images, split=FLAGS.split),
+        FLAGS.output,
+        workers=FLAGS.workers,
+        pipeline_options=None if FLAGS.runner is None else [f"--runner={FLAGS.runner}", *extras],
+        overwrite=FLAGS.overwrite,
+        **{name: FLAGS[name].value for name in names if name in FLAGS and FLAGS[name].value is not None},
+    )
+    print(summary)
+    return 0
+
+
+COMMAND = Command(
+    "convert --input=PATH --output=DIR [FLAGS]",
+    """
+    Writes a dataset as shuffled TFRecord shards, and then manifest.json. Run it again to resume.
+
+    Examples:
+      pixrec convert --input=instances_train2017.json --images=train2017 --output=records
+      pixrec convert --input=instances_val2017.json --images=val2017 --output=records --nomasks
+      pixrec convert --flagfile=coco.flags --runner=FnApiRunner --direct_num_workers=4
+    """,
+    FLAGS,
+    _run,
+)

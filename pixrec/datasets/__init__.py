@@ -1,0 +1,1 @@
+"""Whole datasets: planning shards, writing and publishing them, and reading them back."""

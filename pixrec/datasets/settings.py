@@ -1,0 +1,63 @@
+"""The settings that decide what a conversion writes."""
+
+import dataclasses
+from typing import Any, Literal, get_args, get_origin
+
+from pixrec import limits
+from pixrec.codecs.images import DEFAULT_JPEG_QUALITY
+from pixrec.errors import InputError
+from pixrec.formats.source import ExifPolicy, SizePolicy
+from pixrec.records.tfrecord import Compression
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Each is a keyword of `pixrec.convert` and a flag of `pixrec convert`.
+
+    Attributes:
+        num_shards: Shards for each split. By default about 100 MB each, and more for a mid-sized set.
+        seed: Decides the shuffle, and any random transform.
+        compression: "gzip" compresses each shard as a whole.
+        on_error: "fail" publishes nothing if any sample is unreadable; "skip" leaves those out.
+        verify: "scan" checks each image's structure; "decode" decodes every one.
+        masks: Whether to write instance masks where the source has them.
+        exif: Whether annotations refer to the picture as viewers turn it ("apply") or as it is stored
+            ("ignore"). "auto" goes by the size in the annotations, and applies where that cannot tell.
+        on_size_mismatch: What to do if an image's size is not the one in its annotations: "fail" the
+            sample, "rescale" the annotations, or "keep" their coordinates.
+        clear_crowd: Whether to write is_crowd as 0 for every object.
+        jpeg_quality: For JPEGs whose pixels changed. Untouched ones keep their bytes.
+        max_example_bytes: A larger example is an error.
+    """
+
+    num_shards: int | None = None
+    seed: int = 0
+    compression: Compression = "none"
+    on_error: Literal["fail", "skip"] = "fail"
+    verify: Literal["scan", "decode"] = "scan"
+    masks: bool = True
+    exif: ExifPolicy = "auto"
+    on_size_mismatch: SizePolicy = "fail"
+    clear_crowd: bool = False
+    jpeg_quality: int = DEFAULT_JPEG_QUALITY
+    max_example_bytes: int = limits.MAX_EXAMPLE_BYTES
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if get_origin(field.type) is Literal and value not in get_args(field.type):
+                raise InputError(
+                    f"{field.name} is {value!r}, but must be one of {', '.join(get_args(field.type))}."
+                )
+        highest = {
+            "num_shards": limits.MAX_SHARDS,
+            "jpeg_quality": 100,
+            "max_example_bytes": limits.MAX_EXAMPLE_BYTES,
+        }
+        for name, most in highest.items():
+            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
+                raise InputError(f"{name} is {value}, but must be from 1 to {most:,}.")
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings as the manifest keeps them."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

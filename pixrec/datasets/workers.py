@@ -1,0 +1,126 @@
+"""The local process pool."""
+
+import collections
+import functools
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from typing import Any, Self, TypeVar
+
+import cloudpickle
+
+from pixrec.errors import ConversionError, InputError
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+# These run threads of their own, whose locks a forked child would inherit and wait on for ever.
+_FORK_UNSAFE = frozenset({"tensorflow", "torch", "jax", "grpc", "cv2", "pyarrow"})
+_CHUNK = 256
+
+
+def map_ahead(submit: Callable[[_T], "Future[_R]"], values: Iterable[_T], ahead: int) -> Iterator[_R]:
+    """The results in order, with a bounded number under way, so that memory stays flat."""
+    pending: collections.deque[Future[_R]] = collections.deque()
+    for value in values:
+        pending.append(submit(value))
+        if len(pending) >= ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+class Workers:
+    """Runs functions on every core, or on `count` of them. No process outlives the `with` block or its parent."""
+
+    def __init__(self, count: int | None = None) -> None:
+        if count is not None and count < 1:
+            raise InputError(f"workers is {count}, but must be at least 1.")
+        # A daemon, such as a data loader's worker, may not have children.
+        self._count = 1 if multiprocessing.current_process().daemon else count or _usable_cores()
+        self._executor: Executor | None = None
+        self._earlier_children = set(multiprocessing.active_children())
+
+    def __enter__(self) -> Self:
+        if self._count > 1 and _can_fork():
+            # Forking now is nearly free, and leaves the workers without a copy of the listing.
+            context = multiprocessing.get_context("fork")
+            self._executor = ProcessPoolExecutor(self._count, context, _start_worker, (os.getpid(),))
+            self._executor.submit(int)
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._executor is None:
+            return
+        if error_type is not None:
+            for child in set(multiprocessing.active_children()) - self._earlier_children:
+                child.terminate()
+        self._executor.shutdown()
+
+    def each(self, function: Callable[[_T], _R], tasks: Sequence[_T]) -> Iterator[_R]:
+        """Maps over long tasks, in order."""
+        if self._count == 1 or len(tasks) <= 1:
+            yield from map(function, tasks)
+            return
+        executor = self._executor = self._executor or self._spawn()
+        try:
+            yield from map_ahead(
+                lambda task: executor.submit(_call, cloudpickle.dumps((function, task))),
+                tasks,
+                4 * self._count,
+            )
+        except BrokenExecutor:
+            raise ConversionError(
+                "A worker process died, most likely killed for lack of memory. Finished shards are kept: "
+                "run the same command again, with fewer --workers if it happens again."
+            ) from None
+
+    def map(self, function: Callable[[_T], _R], values: Sequence[_T]) -> Iterator[_R]:
+        """Maps over many quick calls, in order."""
+        chunks = [values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK)]
+        for results in self.each(functools.partial(_map_chunk, function), chunks):
+            yield from results
+
+    def _spawn(self) -> Executor:
+        # Unlike multiprocessing's spawn, loky neither runs the user's script again nor needs one.
+        import loky
+
+        executor: Executor = loky.ProcessPoolExecutor(
+            self._count, initializer=_start_worker, initargs=(os.getpid(),)
+        )
+        return executor
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _can_fork() -> bool:
+    return sys.platform == "linux" and threading.active_count() == 1 and _FORK_UNSAFE.isdisjoint(sys.modules)
+
+
+def _start_worker(parent: int) -> None:
+    def exit_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    # Ctrl-C reaches the whole process group. The parent alone answers it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _call(pickled: bytes) -> Any:
+    function, task = pickle.loads(pickled)
+    return function(task)
+
+
+def _map_chunk(function: Callable[[_T], _R], values: Sequence[_T]) -> list[_R]:
+    return [function(value) for value in values]

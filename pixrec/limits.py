@@ -1,0 +1,10 @@
+"""The sizes past which input is refused."""
+
+# TensorFlow decodes no image of 2**29 bytes or more, which is 179 million RGB pixels.
+MAX_PIXELS = 175_000_000
+# libpng's own default limit, which TensorFlow keeps.
+MAX_SIDE = 1_000_000
+# Protocol buffers end at 2 GiB; half of that leaves room for the copies that parsing makes.
+MAX_EXAMPLE_BYTES = 1 << 30
+# Shard names have five digits.
+MAX_SHARDS = 99_999

@@ -1,0 +1,1 @@
+"""TFRecord framing, the Example message and storage, with no TensorFlow."""

@@ -1,0 +1,103 @@
+"""The local disk. fsspec would serve, but syncs nothing and costs more to import than a small job takes."""
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
+
+from pixrec.records.stores import Stamp
+
+
+class LocalStore:
+    def read(self, path: str) -> bytes:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+
+    def read_range(self, path: str, offset: int, size: int) -> bytes:
+        with open(path, "rb") as file:
+            available = os.fstat(file.fileno()).st_size - offset
+            if available <= 0:
+                return b""
+            file.seek(offset)
+            return file.read(min(size, available))
+
+    def open(self, path: str) -> IO[bytes]:
+        return open(path, "rb")
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def stamps(self, paths: Sequence[str]) -> Iterable[Stamp | None]:
+        return [_stamp(path) for path in paths]
+
+    def list_folder(self, folder: str) -> tuple[list[str], list[str]]:
+        folders: list[str] = []
+        files: list[str] = []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                (folders if entry.is_dir() else files).append(entry.name)
+        return folders, files
+
+    def walk(self, folder: str) -> Iterator[str]:
+        pending = [("", (os.path.realpath(folder),))] if os.path.isdir(folder) else []
+        while pending:
+            prefix, ancestors = pending.pop()
+            folders, files = self.list_folder(f"{folder}/{prefix}")
+            yield from (prefix + name for name in files)
+            for name in folders:
+                # Links are followed, since datasets are often assembled from them, but not in circles.
+                real = os.path.realpath(f"{folder}/{prefix}{name}")
+                if real not in ancestors:
+                    pending.append((f"{prefix}{name}/", (*ancestors, real)))
+
+    @contextlib.contextmanager
+    def create(self, path: str) -> Iterator[IO[bytes]]:
+        folder = os.path.dirname(path) or "."
+        os.makedirs(folder, exist_ok=True)
+        temporary = f"{folder}/.pixrec-{os.urandom(8).hex()}.tmp"
+        try:
+            with open(temporary, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(temporary, path)
+        except BaseException:
+            self.remove([temporary])
+            raise
+
+    def move(self, moves: Sequence[tuple[str, str]]) -> None:
+        folders = {os.path.dirname(target) for _, target in moves}
+        for folder in folders:
+            os.makedirs(folder, exist_ok=True)
+        for source, target in moves:
+            with contextlib.suppress(FileNotFoundError):
+                os.replace(source, target)
+        for folder in folders:
+            _sync_folder(folder)
+
+    def remove(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(path)
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
+            return None
+        raise
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+def _sync_folder(folder: str) -> None:
+    # Windows and some network file systems cannot sync a folder.
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,25 @@
+"""What a sample is made of.
+
+Sizes are (height, width). Coordinates are continuous pixels from the top left corner, and boxes are xyxy.
+Values never change once made, and rasters stay encoded until their pixels are needed.
+"""
+
+from pixrec.values.depth import Depth
+from pixrec.values.image import Image
+from pixrec.values.instances import Instances, Skeleton
+from pixrec.values.label_map import LabelMap, Panoptic
+from pixrec.values.masks import Masks, Polygons, Rle
+from pixrec.values.sample import Sample
+
+__all__ = [
+    "Depth",
+    "Image",
+    "Instances",
+    "LabelMap",
+    "Masks",
+    "Panoptic",
+    "Polygons",
+    "Rle",
+    "Sample",
+    "Skeleton",
+]

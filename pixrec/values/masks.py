@@ -1,0 +1,184 @@
+"""Instance masks, each kept in the form it came in until it is needed."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias, overload
+
+import numpy as np
+
+from pixrec.codecs import polygons, rle
+from pixrec.codecs.header import Array, Size, check_size, describe_size
+from pixrec.errors import InputError
+from pixrec.values.arrays import as_numbers
+from pixrec.values.raster import Raster
+
+
+class Polygons:
+    """One object's outlines, in pixels. The mask is their union.
+
+    Args:
+        outlines: One outline or a list of them, each as x0, y0, x1, y1, ... or as (x, y) pairs. Those with
+            fewer than three points enclose nothing; they are left out, and counted in `discarded`.
+    """
+
+    __slots__ = ("discarded", "parts")
+
+    def __init__(self, outlines: Sequence[Any] = ()) -> None:
+        parts = [_coordinates(outline) for outline in ([outlines] if _is_one_outline(outlines) else outlines)]
+        self.parts = [part for part in parts if len(part) >= 6]
+        self.discarded = len(parts) - len(self.parts)
+
+
+def _is_one_outline(outlines: Sequence[Any]) -> bool:
+    if not len(outlines):
+        return False
+    if not hasattr(outlines[0], "__len__"):
+        return True
+    return len(outlines[0]) == 2 and all(np.shape(point) == (2,) for point in outlines)
+
+
+def _coordinates(outline: Any) -> Array:
+    try:
+        coordinates = np.asarray(outline, np.float64).ravel()
+    except (TypeError, ValueError):
+        raise InputError("a polygon holds something other than numbers") from None
+    if len(coordinates) % 2:
+        raise InputError(f"a polygon has {len(coordinates)} coordinates, but they come in (x, y) pairs")
+    return coordinates
+
+
+class Rle:
+    """One object's mask as COCO run lengths: a list of counts, or their compressed string."""
+
+    __slots__ = ("counts", "size")
+
+    def __init__(self, counts: Sequence[int] | Array | str | bytes, size: Sequence[int]) -> None:
+        if np.shape(size) != (2,):
+            raise InputError(f"an RLE's size is [height, width], but found {size}")
+        height, width = as_numbers(size, np.int64).tolist()
+        self.size: Size = (height, width)
+        check_size(self.size)
+        if isinstance(counts, str | bytes):
+            counts = rle.from_strings([counts.encode() if isinstance(counts, str) else counts])[0]
+        self.counts = rle.checked(as_numbers(counts, np.int64), self.size)
+
+
+class Bitmap(Raster):
+    """One object's mask as pixels: anything but 0 is the object. `array` is uint8 0 and 1."""
+
+    def _checked(self, pixels: Array) -> Array:
+        if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
+            alpha = pixels[..., -1]
+            pixels = pixels[..., :-1] if alpha.all() else alpha
+        if pixels.ndim == 3 and pixels.shape[2] == 3:
+            pixels = pixels.any(axis=2)
+        pixels = super()._checked(pixels)
+        if pixels.dtype.kind not in "biu" and not np.isin(pixels, (0, 1, 255)).all():
+            raise InputError("the mask holds values other than 0 and 1. Apply a threshold, as in mask > 0.5.")
+        foreground: Array = pixels.astype(bool) if pixels.dtype == bool else pixels != 0
+        return foreground.view(np.uint8)
+
+
+Mask: TypeAlias = Polygons | Rle | Bitmap
+
+
+def as_mask(value: Any) -> Mask:
+    """Tells a mask's form from its type: lists are polygons, mappings are RLE, and the rest are pixels."""
+    if isinstance(value, Polygons | Rle | Bitmap):
+        return value
+    if isinstance(value, list | tuple):
+        return Polygons(value)
+    if isinstance(value, Mapping):
+        if "counts" not in value or "size" not in value:
+            raise InputError(f'an RLE has "counts" and "size", but found {list(value)}')
+        return Rle(value["counts"], value["size"])
+    return Bitmap(value)
+
+
+def as_masks(values: Iterable[Any]) -> list[Mask]:
+    if isinstance(values, str | bytes | os.PathLike | Mapping) or getattr(values, "ndim", None) == 2:
+        raise InputError("expected a mask for each object, but found a single mask. Put it in a list.")
+    return [as_mask(value) for value in values]
+
+
+class Masks:
+    """The masks of an image's objects. `masks[i]` is uint8 0 and 1, and `masks.array` stacks them all.
+
+    Args:
+        masks: For each object: polygons, a COCO RLE, an array, a PIL image, or a PNG's bytes or path.
+        size: The image's (height, width).
+    """
+
+    __slots__ = ("_encoded", "items", "size")
+
+    def __init__(self, masks: Iterable[Any], size: Size) -> None:
+        self.items = as_masks(masks)
+        self.size = size
+        self._encoded: list[rle.EncodedMask] | None = None
+        for index, mask in enumerate(self.items):
+            if not isinstance(mask, Polygons) and mask.size != size:
+                raise InputError(
+                    f"mask {index} is {describe_size(mask.size)}, but the image is {describe_size(size)}"
+                )
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Array]:
+        """Draws one mask at a time."""
+        for mask in self._drawable():
+            yield mask.array if isinstance(mask, Bitmap) else rle.to_dense(mask, self.size)
+
+    @overload
+    def __getitem__(self, index: int) -> Array: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> Self: ...
+    def __getitem__(self, index: Any) -> Array | Self:
+        chosen = np.arange(len(self))[index]
+        subset = type(self)([self.items[i] for i in chosen.ravel()], self.size)
+        return subset if chosen.ndim else next(iter(subset))
+
+    @property
+    def array(self) -> Array:
+        """uint8 of shape (objects, height, width)."""
+        dense = np.empty((len(self), *self.size), np.uint8)
+        for index, mask in enumerate(self):
+            dense[index] = mask
+        return dense
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.array, dtype)
+
+    def __repr__(self) -> str:
+        return f"Masks({len(self)}, size={self.size})"
+
+    def encoded(self) -> list[rle.EncodedMask]:
+        """Each mask's PNG, area and box."""
+        if self._encoded is None:
+            self._encoded = [
+                rle.dense_to_png(mask.array) if isinstance(mask, Bitmap) else rle.to_png(mask, self.size)
+                for mask in self._drawable()
+            ]
+        return self._encoded
+
+    def boxes(self) -> Array:
+        """xyxy around each mask: around its outline if it has one, else its pixels. Zeros if it is empty."""
+        boxes = np.zeros((len(self), 4))
+        for index, mask in enumerate(self.items):
+            if not isinstance(mask, Polygons):
+                boxes[index] = rle.dense_box(self[index])
+            elif mask.parts:
+                points = np.concatenate(mask.parts).reshape(-1, 2)
+                boxes[index] = *points.min(axis=0), *points.max(axis=0)
+        return boxes
+
+    def _drawable(self) -> Iterator[Array | Bitmap]:
+        """Each mask as run lengths or as a bitmap."""
+        outlined = [mask.parts for mask in self.items if isinstance(mask, Polygons)]
+        drawn = iter(polygons.to_counts(outlined, self.size))
+        for mask in self.items:
+            if isinstance(mask, Bitmap):
+                # A copy decodes and is let go, so that thousands of masks are never all dense at once.
+                yield mask if mask.data is None else Bitmap(mask.data)
+            else:
+                yield mask.counts if isinstance(mask, Rle) else next(drawn)
