@@ -79,9 +79,7 @@ def convert(
             }
             if pending:
                 publish.check_room(
-                    destination,
-                    current,
-                    {name: publish.NewSplit(each.fingerprint) for name, each in pending.items()},
+                    destination, current, {name: publish.NewSplit(each.fingerprint) for name, each in pending.items()}
                 )
             for name in plans:
                 staging.discard(output, name, keep=pending[name].digests if name in pending else ())
@@ -102,9 +100,7 @@ def _scan(source: Source, scanner: Scanner) -> Listing:
     listing = source.scan(scanner)
     publish.check_split_names(listing.splits)
     if not any(listing.splits.values()):
-        raise InputError(
-            f"There is nothing to convert: {listing.description or 'the source'} lists no images."
-        )
+        raise InputError(f"There is nothing to convert: {listing.description or 'the source'} lists no images.")
     sizes = ", ".join(f"{name} ({counted(len(items), 'image')})" for name, items in listing.splits.items())
     _log.info("Found %s: %s.", listing.description or type(source).__name__, sizes)
     return listing

@@ -1,6 +1,7 @@
 """Builds one tf.train.Example, call by call."""
 
 import copy
+import dataclasses
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
@@ -84,9 +85,7 @@ class ExampleBuilder:
             raise InputError(f'exif is {exif!r}, but must be "apply" or "ignore"')
         picture = image if isinstance(image, values.Image) else values.Image(_own(image))
         picture = picture.upright() if exif == "apply" else picture.as_stored()
-        self.add(
-            features.Image(format=images.format_named(format) if format else None, prefix=prefix), picture
-        )
+        self.add(features.Image(format=images.format_named(format) if format else None, prefix=prefix), picture)
         self.add(features.SourceId(prefix=prefix), _content_id(picture) if source_id is None else source_id)
         if filename is not None:
             self.add(features.Filename(prefix=prefix), filename)
@@ -193,37 +192,29 @@ class ExampleBuilder:
         labels = values.LabelMap(_own(mask), ignore=ignore, visualization=picture)
         self._check_size("the semantic mask", labels.size, prefix)
         shown = picture is not None or visualization is True
-        return self.add(
-            features.SemanticMask(ignore=ignore, visualization=shown, prefix=prefix or ""), labels
-        )
+        return self.add(features.SemanticMask(ignore=ignore, visualization=shown, prefix=prefix or ""), labels)
 
-    def add_panoptic_mask(
-        self, category: RasterSource, instance: RasterSource, *, prefix: str | None = None
-    ) -> Self:
+    def add_panoptic_mask(self, category: RasterSource, instance: RasterSource, *, prefix: str | None = None) -> Self:
         """Adds a category (0 for void) and an instance id (0 for stuff or void) for each pixel."""
         panoptic = values.Panoptic.of(_own(category), _own(instance))
         self._check_size("the panoptic mask", panoptic.size, prefix)
         return self.add(features.PanopticMask(prefix=prefix or ""), panoptic)
 
-    def add_depth(
-        self, depth: RasterSource, *, scale: float | None = None, prefix: str | None = None
-    ) -> Self:
+    def add_depth(self, depth: RasterSource, *, scale: float | None = None, prefix: str | None = None) -> Self:
         """Adds depth without loss: floats in metres, or uint16 with `scale` stored units per metre."""
         return self.add(features.Depth(prefix=prefix or ""), values.Depth(_own(depth), scale=scale))
 
     def add_ints(self, key: str, value: ArrayLike, *, prefix: str | None = None) -> Self:
         """Adds an integer, or a list or array of them."""
-        return self._add_plain(features.Ints, key, as_numbers(value, np.int64), prefix)
+        return self._add_plain(features.Ints(key), as_numbers(value, np.int64), prefix)
 
     def add_floats(self, key: str, value: ArrayLike, *, prefix: str | None = None) -> Self:
         """Adds a float, or a list or array of them, as float32."""
-        return self._add_plain(features.Floats, key, as_numbers(value, np.float32), prefix)
+        return self._add_plain(features.Floats(key), as_numbers(value, np.float32), prefix)
 
-    def add_bytes(
-        self, key: str, value: bytes | str | Sequence[bytes | str], *, prefix: str | None = None
-    ) -> Self:
+    def add_bytes(self, key: str, value: bytes | str | Sequence[bytes | str], *, prefix: str | None = None) -> Self:
         """Adds bytes or text, or a list of them. Text is stored as UTF-8."""
-        return self._add_plain(features.Bytes, key, as_strings(value), prefix)
+        return self._add_plain(features.Bytes(key), as_strings(value), prefix)
 
     def contents(self) -> tuple[features.Schema, values.Sample]:
         """The schema and the sample that the calls so far describe."""
@@ -245,9 +236,9 @@ class ExampleBuilder:
         """The tf.train.Example."""
         return to_tf_example(self.serialize())
 
-    def _add_plain(self, spec: type[features.Tensor], key: str, array: Any, prefix: str | None) -> Self:
+    def _add_plain(self, spec: features.Tensor, array: Any, prefix: str | None) -> Self:
         shape = (-1, *array.shape[1:]) if array.ndim else ()
-        return self.add(spec(key, spec.dtype, shape, prefix=prefix or ""), array)
+        return self.add(dataclasses.replace(spec, shape=shape, prefix=prefix or ""), array)
 
     def _table(self, prefix: str | None) -> ObjectTable:
         return self._objects.setdefault(prefix or "", ObjectTable())

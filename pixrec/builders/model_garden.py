@@ -92,22 +92,16 @@ class TfExampleBuilder:
     ) -> Self:
         format = images.format_named(image_format) if image_format else None
         if format == "raw":
-            if not (height and width and num_channels) or len(encoded_image) % (
-                height * width * num_channels
-            ):
+            if not (height and width and num_channels) or len(encoded_image) % (height * width * num_channels):
                 raise InputError("a RAW image needs a height, width and num_channels that fit its length")
             encoded = Encoded(encoded_image, format, (height, width), num_channels, "")
         else:
             header = images.read_header(encoded_image)
             found = {"format": header.format, "height": header.size[0], "width": header.size[1]}
             given = (format, height, width, num_channels)
-            for (name, actual), claimed in zip(
-                (found | {"num_channels": header.channels}).items(), given, strict=True
-            ):
+            for (name, actual), claimed in zip((found | {"num_channels": header.channels}).items(), given, strict=True):
                 if claimed and claimed != actual:
-                    raise InputError(
-                        f"the image's {name} is given as {claimed!r}, but its header says {actual!r}"
-                    )
+                    raise InputError(f"the image's {name} is given as {claimed!r}, but its header says {actual!r}")
             encoded = _encode_picture(encoded_image, "BMP" if header.format == "bmp" else None)
         return self._add_image(encoded, image_source_id, feature_prefix, label)
 
@@ -133,9 +127,7 @@ class TfExampleBuilder:
             scores=None if confidences is None else np.atleast_1d(confidences),
             size=UNIT_SIZE,
         )
-        return self._add(
-            features.Objects.of(objects, normalized=normalized, prefix=feature_prefix or ""), objects
-        )
+        return self._add(features.Objects.of(objects, normalized=normalized, prefix=feature_prefix or ""), objects)
 
     def add_instance_mask_matrices_feature(
         self, instance_mask_matrices: ArrayLike, feature_prefix: str | None = None
@@ -195,9 +187,7 @@ class TfExampleBuilder:
     ) -> Self:
         stem = prefixed(feature_prefix, _PANOPTIC)
         self._add_labels(f"{stem}/category", encoded_panoptic_category_mask, panoptic_category_mask_format)
-        return self._add_labels(
-            f"{stem}/instance", encoded_panoptic_instance_mask, panoptic_instance_mask_format
-        )
+        return self._add_labels(f"{stem}/instance", encoded_panoptic_instance_mask, panoptic_instance_mask_format)
 
     def _add(self, spec: features.Spec, value: Any) -> Self:
         self._record.update(features.Schema([spec]).encode({spec.name: value}).serialize())
@@ -212,9 +202,7 @@ class TfExampleBuilder:
             source_id = int.from_bytes(hashlib.blake2s(encoded.data).digest()) % _ID_MODULUS
         if label is not None:
             self.add_ints_feature(f"{stem}/class/label", label)
-        for name, number in zip(
-            ("height", "width", "channels"), (*encoded.size, encoded.channels), strict=True
-        ):
+        for name, number in zip(("height", "width", "channels"), (*encoded.size, encoded.channels), strict=True):
             self.add_ints_feature(f"{stem}/{name}", number)
         self._add(features.SourceId(prefix=prefix or ""), source_id)
         return self._add_file(stem, encoded.data, encoded.format.upper())
@@ -222,9 +210,7 @@ class TfExampleBuilder:
     def _add_masks(self, masks: Any, areas: ArrayLike | None, prefix: str | None) -> Self:
         bitmaps = [Bitmap(mask) for mask in masks]
         size = bitmaps[0].size if bitmaps else UNIT_SIZE
-        objects = values.Instances(
-            masks=bitmaps, areas=None if areas is None else np.atleast_1d(areas), size=size
-        )
+        objects = values.Instances(masks=bitmaps, areas=None if areas is None else np.atleast_1d(areas), size=size)
         return self._add(features.InstanceMasks(prefix=prefix or ""), objects)
 
     def _add_labels(self, stem: str, mask: Any, format_name: str) -> Self:

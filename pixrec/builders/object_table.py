@@ -26,12 +26,8 @@ class ObjectTable:
 
     def add(self, columns: dict[str, Any], attributes: dict[str, Any], *, normalized: bool = False) -> None:
         columns = {name: column for name, column in columns.items() if column is not None}
-        if twice := sorted(
-            columns.keys() & self._columns.keys() | attributes.keys() & self._attributes.keys()
-        ):
-            raise InputError(
-                f"the objects' {twice[0]} are written twice. Pass them all at once, or give a prefix."
-            )
+        if twice := sorted(columns.keys() & self._columns.keys() | attributes.keys() & self._attributes.keys()):
+            raise InputError(f"the objects' {twice[0]} are written twice. Pass them all at once, or give a prefix.")
         common_length(self._columns | columns, self._attributes | attributes)
         self._columns |= columns
         self._attributes |= attributes
@@ -52,17 +48,12 @@ class ObjectTable:
         if "boxes" in columns and (size or "boxes" in self._normalized):
             columns["boxes"] = within_image(columns["boxes"], size or UNIT_SIZE, clip=self.clip)
         return Instances(
-            **columns,
-            size=size or UNIT_SIZE,
-            attributes=self._attributes,
-            skeleton=self.options.get("skeleton"),
+            **columns, size=size or UNIT_SIZE, attributes=self._attributes, skeleton=self.options.get("skeleton")
         )
 
     def _check_needs_no_size(self) -> None:
         for name in ("boxes", "keypoints", "masks"):
-            is_stored_as_given = (name in self._normalized) == (
-                name != "boxes" or self.options.get("normalized", True)
-            )
+            is_stored_as_given = (name in self._normalized) == (name != "boxes" or self.options.get("normalized", True))
             if len(self._columns.get(name, ())) and not is_stored_as_given:
                 raise InputError(f"the {name} need the image's size. Call add_image too.")
 
@@ -72,9 +63,7 @@ def check_corners(xyxy: Array) -> None:
     if not is_ordered.all():
         row = int(is_ordered.argmin())
         cause = (
-            "ends before it starts. Check the box format"
-            if np.isfinite(xyxy[row]).all()
-            else "holds NaN or infinity"
+            "ends before it starts. Check the box format" if np.isfinite(xyxy[row]).all() else "holds NaN or infinity"
         )
         raise InputError(f"box {row}, which is {xyxy[row].tolist()} as xyxy, {cause}.")
 

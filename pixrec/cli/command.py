@@ -38,9 +38,7 @@ class Command:
                 if flag.default in (None, False, []) and flag.default_as_str != "'0'"
                 else f" Default: {flag.default_unparsed}."
             )
-            lines += textwrap.wrap(
-                f"{flag.help}{default}", 100, initial_indent=" " * 6, subsequent_indent=" " * 6
-            )
+            lines += textwrap.wrap(f"{flag.help}{default}", 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
         return "\n".join([*lines, "  --flagfile", "      A file with one flag on each line."])
 
     def parse(self, arguments: Sequence[str]) -> list[str]:

@@ -9,22 +9,16 @@ from pixrec.cli.command import Command, UsageError, refuse_extras
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("input", None, "The COCO annotation file.", FLAGS)
 flags.DEFINE_string("images", None, "The folder of the images. By default, that of the annotations.", FLAGS)
-flags.DEFINE_string(
-    "output", None, "The folder to write. It may hold other splits of the same dataset.", FLAGS
-)
+flags.DEFINE_string("output", None, "The folder to write. It may hold other splits of the same dataset.", FLAGS)
 flags.DEFINE_string("split", None, "The split's name. By default from the file's name, else train.", FLAGS)
 flags.DEFINE_bool("masks", True, "Write instance masks where the source has them.", FLAGS)
-flags.DEFINE_integer(
-    "num_shards", None, "Shards for each split. By default about 100 MB each.", flag_values=FLAGS
-)
+flags.DEFINE_integer("num_shards", None, "Shards for each split. By default about 100 MB each.", flag_values=FLAGS)
 flags.DEFINE_integer("seed", 0, "Decides the shuffle.", flag_values=FLAGS)
 flags.DEFINE_enum("compression", "none", ["none", "gzip"], "Compresses each shard as a whole.", FLAGS)
 flags.DEFINE_enum(
     "on_error", "fail", ["fail", "skip"], "Whether unreadable samples fail the run or are left out.", FLAGS
 )
-flags.DEFINE_enum(
-    "verify", "scan", ["scan", "decode"], "Check each image's structure, or decode every one.", FLAGS
-)
+flags.DEFINE_enum("verify", "scan", ["scan", "decode"], "Check each image's structure, or decode every one.", FLAGS)
 flags.DEFINE_enum(
     "exif",
     "auto",
@@ -42,12 +36,8 @@ flags.DEFINE_enum(
     FLAGS,
 )
 flags.DEFINE_bool("clear_crowd", False, "Write is_crowd as 0 for every object.", FLAGS)
-flags.DEFINE_integer(
-    "jpeg_quality", None, "For JPEGs whose pixels changed; 95 unless given.", flag_values=FLAGS
-)
-flags.DEFINE_integer(
-    "max_example_bytes", None, "Refuse a larger example; 1 GiB unless given.", flag_values=FLAGS
-)
+flags.DEFINE_integer("jpeg_quality", None, "For JPEGs whose pixels changed; 95 unless given.", flag_values=FLAGS)
+flags.DEFINE_integer("max_example_bytes", None, "Refuse a larger example; 1 GiB unless given.", flag_values=FLAGS)
 flags.DEFINE_bool("overwrite", False, "Replace what the folder holds, if that is something else.", FLAGS)
 flags.DEFINE_integer("workers", None, "Local processes. By default, one for each core.", flag_values=FLAGS)
 flags.DEFINE_string(

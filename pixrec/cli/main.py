@@ -51,9 +51,7 @@ def main(arguments: Sequence[str]) -> int:
         print(f"pixrec {name}: {printable(str(error))}", file=sys.stderr)
         return _FAILURE
     except KeyboardInterrupt as stop:
-        advice = (
-            " Finished shards are kept: run the same command again to go on." if name == "convert" else ""
-        )
+        advice = " Finished shards are kept: run the same command again to go on." if name == "convert" else ""
         print(f"pixrec {name}: stopped.{advice}", file=sys.stderr)
         return _SIGNAL_BASE + (signal.SIGTERM if isinstance(stop, _Stopped) else signal.SIGINT)
 
@@ -80,9 +78,7 @@ def run() -> NoReturn:
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(
-            printable(record.getMessage()),
-            file=sys.stderr if record.levelno > logging.INFO else sys.stdout,
-            flush=True,
+            printable(record.getMessage()), file=sys.stderr if record.levelno > logging.INFO else sys.stdout, flush=True
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pixrec.codecs.header import Array, Size
 
-_ORIENTATION_TAG = 0x0112
+ORIENTATION_TAG = 0x0112
 _ENTRY_SIZE = 12
 _SHORT, _LONG = 3, 4
 
@@ -19,7 +19,7 @@ def find_orientation(tiff: bytes) -> int | None:
         (count,) = struct.unpack_from(order + "H", tiff, directory)
         for entry in range(directory + 2, directory + 2 + count * _ENTRY_SIZE, _ENTRY_SIZE):
             tag, kind, _, _ = struct.unpack_from(order + "HHII", tiff, entry)
-            if tag == _ORIENTATION_TAG and kind in (_SHORT, _LONG):
+            if tag == ORIENTATION_TAG and kind in (_SHORT, _LONG):
                 return entry + 8 + (0 if order == "<" else 1 if kind == _SHORT else 3)
     except struct.error:  # Viewers show a photo whose EXIF block is broken as it is stored.
         pass

@@ -3,11 +3,11 @@
 import contextlib
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 import numpy as np
 
-from pixrec.codecs import jpeg, png
+from pixrec.codecs import exif, jpeg, png
 from pixrec.codecs.header import Array, Header, check_size
 from pixrec.errors import InputError
 
@@ -19,7 +19,6 @@ DEFAULT_JPEG_QUALITY = 95
 
 # Pillow opens more, among them EPS, which it hands to an interpreter.
 _PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "JPEG2000", "AVIF")
-_ORIENTATION_TAG = 0x0112
 
 
 def format_named(name: str) -> Format:
@@ -58,14 +57,12 @@ def read_header(data: bytes) -> Header:
         raise InputError("the file is empty")
     else:
         with _opened(data) as image:
-            # Pillow turns a TIFF upright by itself.
-            tag = 1 if image.format == "TIFF" else image.getexif().get(_ORIENTATION_TAG)
             mode = _photo_mode(image)
             header = Header(
                 str(image.format).lower(),
                 (image.height, image.width),
                 channels=len(mode) if mode in ("LA", "RGB", "RGBA") else 1,
-                orientation=tag if isinstance(tag, int) and 1 <= tag <= 8 else 1,
+                orientation=pillow_orientation(image),
             )
     check_size(header.size)
     return header
@@ -102,6 +99,12 @@ def decode_samples(data: bytes) -> Array:
 def from_pillow(image: "PIL.Image.Image") -> Array:
     mode = _photo_mode(image)
     return np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
+
+
+def pillow_orientation(image: Any) -> int:
+    # Pillow turns a TIFF upright by itself.
+    tag = 1 if image.format == "TIFF" else image.getexif().get(exif.ORIENTATION_TAG)
+    return tag if isinstance(tag, int) and 1 <= tag <= 8 else 1
 
 
 def _photo_mode(image: "PIL.Image.Image") -> str:

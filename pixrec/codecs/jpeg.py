@@ -75,9 +75,9 @@ def looks_sound(data: bytes) -> bool:
 
     # In compressed data, 0xFF is followed by 0 unless it begins a marker.
     body = np.frombuffer(data, np.uint8, offset=end)
-    positions = ((body[:-1] == 0xFF) > (body[1:] == 0)).nonzero()[0]
-    body_start, next_restart = end, _RST0
-    for position in positions.tolist():
+    begins_marker = ((body[:-1] == 0xFF) > (body[1:] == 0)).tobytes()
+    body_start, position, next_restart = end, -1, _RST0
+    while (position := begins_marker.find(1, position + 1)) >= 0:
         start = body_start + position
         marker = data[start + 1]
         if start < end or marker == 0xFF:
@@ -99,7 +99,7 @@ def looks_sound(data: bytes) -> bool:
 def _has_blank_sector(body: Array) -> bool:
     """A lost disk sector or download chunk reads as 512 zeros or more, and holds no marker."""
     words = body[: len(body) & ~7].view(np.uint64)[::63]
-    return np.count_nonzero(words) < len(words)
+    return bool(np.count_nonzero(words) < len(words)) and bytes(512) in body.tobytes()
 
 
 @functools.lru_cache(maxsize=256)

@@ -111,22 +111,16 @@ def _blank(count: int) -> bytes:
 def _blank_piece(units: int) -> bytes:
     """Deflate blocks of zeros. They end on a byte and refer to nothing before them, so they can be joined."""
     compressor = zlib.compressobj(wbits=-15, strategy=zlib.Z_RLE)
-    return (
-        compressor.compress(bytes(units * BLANK_UNIT)) + compressor.flush(zlib.Z_SYNC_FLUSH) if units else b""
-    )
+    return compressor.compress(bytes(units * BLANK_UNIT)) + compressor.flush(zlib.Z_SYNC_FLUSH) if units else b""
 
 
 @functools.lru_cache(maxsize=64)
 def _start(size: Size, bit_depth: int, channels: int) -> bytes:
-    return SIGNATURE + _chunk(
-        b"IHDR" + _IHDR.pack(size[1], size[0], bit_depth, _COLOUR_TYPES[channels], 0, 0, 0)
-    )
+    return SIGNATURE + _chunk(b"IHDR" + _IHDR.pack(size[1], size[0], bit_depth, _COLOUR_TYPES[channels], 0, 0, 0))
 
 
 def _chunk(typed_content: bytes) -> bytes:
-    return b"".join(
-        ((len(typed_content) - 4).to_bytes(4), typed_content, isal_zlib.crc32(typed_content).to_bytes(4))
-    )
+    return b"".join(((len(typed_content) - 4).to_bytes(4), typed_content, isal_zlib.crc32(typed_content).to_bytes(4)))
 
 
 _END = _chunk(b"IEND")

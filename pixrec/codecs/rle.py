@@ -1,5 +1,6 @@
 """COCO's run lengths: alternating counts of background and foreground, down each column in turn."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,12 @@ from pixrec.codecs import png
 from pixrec.codecs.header import Array, Size, describe_size
 from pixrec.errors import InputError
 
-_FIRST_CHARACTER, _MORE, _SIGN, _DIGIT, _DIGIT_BITS = 48, 0x20, 0x10, 0x1F, 5
+# A character is 48 + a digit of five bits, + 32 if more digits follow.
+_FIRST_CHARACTER, _MORE = 48, 32
+_LAST_DIGITS = np.array([*range(16), *range(-16, 0)], np.int64)
 _MAX_DIGITS = 7
+_NO_RUNS = np.zeros(2, np.int64)
+_STEPS = np.array([1, 255], np.uint8)
 
 
 class EncodedMask(NamedTuple):
@@ -23,19 +28,23 @@ class EncodedMask(NamedTuple):
 
 def from_strings(strings: Sequence[bytes]) -> list[Array]:
     """Unpacks COCO's compressed counts. Doing an image's masks together shares NumPy's cost per call."""
-    characters = np.frombuffer(b"".join(strings), np.uint8).astype(np.int64) - _FIRST_CHARACTER
-    ends = (characters < _MORE).nonzero()[0]
-    string_ends = np.cumsum([len(string) for string in strings])
-    if not all(strings) or (characters >> 6).any() or (characters[string_ends - 1] >= _MORE).any():
+    characters = np.frombuffer(b"".join(strings), np.uint8) - _FIRST_CHARACTER
+    if not all(string and string[-1] - _FIRST_CHARACTER < _MORE for string in strings) or characters.max() >= 2 * _MORE:
         raise InputError("the RLE counts are not a COCO run-length string")
-    starts = np.concatenate(([0], ends[:-1] + 1))
-    places = np.arange(len(characters)) - starts.repeat(ends + 1 - starts)
-    if places.max() >= _MAX_DIGITS:
-        raise InputError("the RLE counts hold a run longer than any image")
-    digits = characters & _DIGIT
-    digits[ends] -= (characters[ends] & _SIGN) << 1
-    numbers = np.add.reduceat(digits << (places * _DIGIT_BITS), starts)
+    # A number's digits run from the least significant to the last, which is signed. Few have more than two.
+    ends = (characters < _MORE).nonzero()[0]
+    numbers = _LAST_DIGITS.take(characters.take(ends))
+    longer = (characters.take(ends - 1) >= _MORE).nonzero()[0]
+    for place in itertools.count(1):
+        if not len(longer):
+            break
+        if place == _MAX_DIGITS:
+            raise InputError("the RLE counts hold a run longer than any image")
+        positions = ends[longer] - place
+        numbers[longer] = numbers[longer] * _MORE + (characters.take(positions) - _MORE)
+        longer = longer[characters.take(positions - 1) >= _MORE]
 
+    string_ends = list(itertools.accumulate(map(len, strings)))
     unpacked, first = [], 0
     for last in ends.searchsorted(string_ends).tolist():
         counts, first = numbers[first:last], last
@@ -57,7 +66,8 @@ def checked(counts: Array, size: Size) -> Array:
     if counts[1:].all():
         return counts
     edges, repeats = np.unique(counts.cumsum()[:-1], return_counts=True)
-    return np.diff(edges[(repeats % 2 == 1) & (edges < pixels)], prepend=0, append=pixels)
+    merged: Array = np.diff(edges[(repeats % 2 == 1) & (edges < pixels)], prepend=0, append=pixels)
+    return merged
 
 
 def to_dense(counts: Array, size: Size) -> Array:
@@ -66,39 +76,48 @@ def to_dense(counts: Array, size: Size) -> Array:
     return np.ascontiguousarray(values.repeat(counts).reshape(size[1], size[0]).T)
 
 
-def to_png(counts: Array, size: Size) -> EncodedMask:
-    """Encodes checked counts without drawing the mask.
+def to_pngs(masks: Sequence[Array], size: Size) -> list[EncodedMask]:
+    """Encodes the checked counts of an image's masks without drawing them.
 
     Runs go down columns, so they begin and end exactly where a pixel differs from the one above it. Those
     differences are what a PNG row with the Up filter stores, and the rest of the image is zeros.
     """
+    if not masks:
+        return []
     height, width = size
     stride = width + 1
-    edges = counts.cumsum()[: len(counts) & ~1]
+    # Pairs of a gap and a run. An empty mask has one pair of zeros, since reduceat takes no empty group.
+    paired = [counts[: len(counts) & ~1] if len(counts) > 1 else _NO_RUNS for counts in masks]
+    bounds = list(itertools.accumulate(map(len, paired), initial=0))
+    starts = np.array(bounds[:-1])
+    counts = np.concatenate(paired)
+    areas = np.add.reduceat(counts[1::2], starts >> 1)
+    counts[starts[1:]] -= np.add.reduceat(counts, starts)[:-1]  # So that the sum starts again for each mask.
+    edges = counts.cumsum()
     columns = edges // height
     rows = edges - columns * height
-    area = int(np.add.reduce(counts[1::2]))
-    wraps = bool(np.count_nonzero(columns[::2] != columns[1::2]))
+    offsets = rows * stride + columns + 1
+    steps = _STEPS[np.arange(len(edges)) & 1]
+    wrapping = np.logical_or.reduceat(columns[::2] != columns[1::2], starts >> 1)
+    tops, bottoms = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)
 
-    if wraps:
-        top, last = 0, height - 1
-    else:
-        top, last = (int(rows[rows.argmin()]), int(rows[rows.argmax()])) if area else (0, 0)
-    before = top * stride // png.BLANK_UNIT * png.BLANK_UNIT
-    after = (height - 1 - last) * stride // png.BLANK_UNIT * png.BLANK_UNIT
-    band = np.zeros(height * stride - before - after + 1, np.uint8)
-    band[top * stride - before : (last + 1) * stride - before : stride] = png.UP_FILTER
-    offsets = rows * stride + columns + (1 - before)
-    band[offsets[::2]] = 1
-    band[offsets[1::2]] = 255
-    if wraps:
-        # A run that goes on from the column before has no edge in the first row, which is stored as it is.
-        band[1:stride] = edges.searchsorted(np.arange(width) * height, "right") & 1
-        band[stride] = png.UP_FILTER  # The end of the very last column was written here.
-        top, last = (0 if band[1:stride].any() else int(rows[::2].min())), height
-
-    box = (int(columns[0]), top, (int(edges[-1]) - 1) // height + 1, last) if area else (0, 0, 0, 0)
-    return EncodedMask(png.encode_mostly_blank(size, band[:-1], before), area, box)
+    encoded = []
+    facts = (areas.tolist(), wrapping.tolist(), tops.tolist(), bottoms.tolist())
+    for (start, end), area, wraps, top, bottom in zip(itertools.pairwise(bounds), *facts, strict=True):
+        first_row, end_row = (0, height) if wraps else (top, bottom + 1)
+        before = first_row * stride // png.BLANK_UNIT * png.BLANK_UNIT
+        after = (height - end_row) * stride // png.BLANK_UNIT * png.BLANK_UNIT
+        band = np.zeros(height * stride - before - after + 1, np.uint8)
+        if area:
+            band[offsets[start:end] - before] = steps[start:end]
+        band[first_row * stride - before : end_row * stride - before : stride] = png.UP_FILTER
+        if wraps:
+            # A run that goes on from the column before has no edge in the first row, which is stored as it is.
+            band[1:stride] = edges[start:end].searchsorted(np.arange(width) * height, "right") & 1
+            top, bottom = 0 if band[1:stride].any() else int(rows[start:end:2].min()), height
+        box = (columns.item(start), top, (edges.item(end - 1) - 1) // height + 1, bottom) if area else (0, 0, 0, 0)
+        encoded.append(EncodedMask(png.encode_mostly_blank(size, band[:-1], before), area, box))
+    return encoded
 
 
 def dense_to_png(mask: Array) -> EncodedMask:

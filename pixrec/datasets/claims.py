@@ -57,9 +57,7 @@ def claim(output: str, parts: Collection[str]) -> Iterator[None]:
         released.set()
         if heartbeat.is_alive():
             heartbeat.join()
-        with contextlib.suppress(
-            StorageError
-        ):  # It expires, and must not hide the error that ended the block.
+        with contextlib.suppress(StorageError):  # It expires, and must not hide the error that ended the block.
             storage.remove([path])
         storage.prune(storage.join(output, WORK_FOLDER))
 
@@ -83,9 +81,7 @@ def _acquire(folder: str, path: str, own: _Claim) -> None:
         first_seen.pop((path, own), None)
         if not has_said and time.monotonic() - started > 2:
             _log.warning(
-                "Waiting for process %d on %s, which is writing to the same folder.",
-                rivals[0].pid,
-                rivals[0].host,
+                "Waiting for process %d on %s, which is writing to the same folder.", rivals[0].pid, rivals[0].host
             )
             has_said = True
         time.sleep(random.SystemRandom().uniform(0.05, 0.5))

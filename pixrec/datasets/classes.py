@@ -23,9 +23,7 @@ def assign(listing: Listing, existing: Classes, scanner: Scanner) -> Listing:
     written, relabellings, specs = {}, {}, {}
     for name, classes in listing.classes.items():
         spec = listing.schema[name]
-        classes = [
-            msgspec.structs.replace(each, source_ids=each.source_ids or (each.id,)) for each in classes
-        ]
+        classes = [msgspec.structs.replace(each, source_ids=each.source_ids or (each.id,)) for each in classes]
         new_ids = {each.id: each.id for each in classes}
         if isinstance(spec, Objects):
             new_ids = _ids_from_one(classes, listing.unused_classes.get(name, frozenset()))
@@ -93,9 +91,7 @@ def joined(first: Sequence[Class], second: Sequence[Class]) -> list[Class]:
         known = by_id.setdefault(each.id, each)
         if known.name != each.name:
             raise InputError(f"class {each.id} is {known.name!r} in one and {each.name!r} in the other")
-        by_id[each.id] = msgspec.structs.replace(
-            known, source_ids=tuple(sorted({*known.source_ids, *each.source_ids}))
-        )
+        by_id[each.id] = msgspec.structs.replace(known, source_ids=tuple(sorted({*known.source_ids, *each.source_ids})))
     return sorted(by_id.values(), key=lambda each: each.id)
 
 
@@ -110,9 +106,7 @@ class _Relabelling:
         if isinstance(value, Instances) and value.labels is not None:
             labels = value.labels.tolist()
             texts = np.array([self.names[label] for label in labels], object)
-            return value.replace(
-                labels=np.array([self.ids[label] for label in labels], np.int64), texts=texts
-            )
+            return value.replace(labels=np.array([self.ids[label] for label in labels], np.int64), texts=texts)
         if isinstance(value, Panoptic):
             return Panoptic(self(value.category), value.instance)
         if isinstance(value, LabelMap):

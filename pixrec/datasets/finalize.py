@@ -39,9 +39,7 @@ class Finalizer:
             own = [by_digest[digest] for digest in pending.digests]
             findings = pending.findings + [finding for receipt in own for finding in receipt.counts.findings]
             findings += _crowd_warning(name, own)
-            splits[name] = publish.NewSplit(
-                pending.fingerprint, own, sorted(findings, key=lambda each: each.item)
-            )
+            splits[name] = publish.NewSplit(pending.fingerprint, own, sorted(findings, key=lambda each: each.item))
         self._check_failures(splits)
         for name, split in splits.items():
             if not self.skips_allowed:
@@ -55,17 +53,13 @@ class Finalizer:
             return
         lines = [f"{each.item}: {each.detail}" for each in failures]
         if len(lines) > _FAILURES_SHOWN:
-            path = storage.join(
-                self.destination.output, staging.folder_of(next(iter(splits))), "failures.txt"
-            )
+            path = storage.join(self.destination.output, staging.folder_of(next(iter(splits))), "failures.txt")
             storage.write(path, "\n".join([*lines, ""]).encode())
-            lines[_FAILURES_SHOWN:] = [
-                f"... and {len(lines) - _FAILURES_SHOWN:,} more. All are listed in {path}"
-            ]
-        advice = (
-            "Fix them, or pass --on_error=skip to leave them out." if written else "No sample could be read."
+            lines[_FAILURES_SHOWN:] = [f"... and {len(lines) - _FAILURES_SHOWN:,} more. All are listed in {path}"]
+        advice = "Fix them, or pass --on_error=skip to leave them out." if written else "No sample could be read."
+        heading = (
+            f"{len(failures):,} of {written + len(failures):,} samples cannot be converted, so nothing was published:"
         )
-        heading = f"{len(failures):,} of {written + len(failures):,} samples cannot be converted, so nothing was published:"
         raise ConversionError("\n  ".join([heading, *lines]) + f"\n{advice}", failures)
 
 
@@ -74,10 +68,10 @@ def _check_losses(name: str, split: publish.NewSplit) -> None:
     total = len(dropped) + sum(receipt.counts.objects for receipt in split.receipts)
     if any(len(dropped) >= least and len(dropped) > share * total for least, share in _LOSS_LIMITS):
         lines = [f"{each.item}: {each.kind}: {each.detail}" for each in dropped[:10]]
-        heading = f"{len(dropped):,} of {total:,} objects in {name!r} would be lost, so nothing was published. Among them:"
-        advice = (
-            "Check that the annotations belong to these images, or pass --on_error=skip to accept the loss."
+        heading = (
+            f"{len(dropped):,} of {total:,} objects in {name!r} would be lost, so nothing was published. Among them:"
         )
+        advice = "Check that the annotations belong to these images, or pass --on_error=skip to accept the loss."
         raise ConversionError("\n  ".join([heading, *lines]) + f"\n{advice}", dropped)
 
 

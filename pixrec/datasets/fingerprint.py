@@ -18,9 +18,7 @@ _PLAIN = (str, bytes, int, float, bool, type(None))
 
 def of_data(value: Any) -> str:
     """The digest of plain data, such as items. It runs at the speed of memory."""
-    return hashlib.sha256(
-        msgspec.msgpack.encode(value, enc_hook=_described, order="deterministic")
-    ).hexdigest()
+    return hashlib.sha256(msgspec.msgpack.encode(value, enc_hook=_described, order="deterministic")).hexdigest()
 
 
 def of_code(value: Any) -> str:
@@ -42,11 +40,7 @@ def _described(value: Any, within: tuple[int, ...] = ()) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(of_data(describe(each)) for each in value)
     if isinstance(value, np.ndarray | np.generic):
-        return [
-            value.dtype.str,
-            value.shape,
-            describe(value.tolist()) if value.dtype == object else value.tobytes(),
-        ]
+        return [value.dtype.str, value.shape, describe(value.tolist()) if value.dtype == object else value.tobytes()]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, types.ModuleType):
@@ -59,7 +53,7 @@ def _described(value: Any, within: tuple[int, ...] = ()) -> Any:
     if isinstance(value, types.MethodType):
         return describe([value.__func__, value.__self__])
     try:
-        reduced = copyreg.dispatch_table.get(type(value), lambda each: each.__reduce_ex__(4))(value)
+        reduced: Any = copyreg.dispatch_table.get(type(value), lambda each: each.__reduce_ex__(4))(value)
     except TypeError:
         return describe(type(value))
     return describe([list(part) if hasattr(part, "__next__") else part for part in reduced])
@@ -79,8 +73,7 @@ def _behaviour(value: types.FunctionType | type) -> list[Any]:
     own = [
         each
         for each in used
-        if isinstance(each, (*_PLAIN, tuple, list, dict))
-        or getattr(each, "__module__", "") == value.__module__
+        if isinstance(each, (*_PLAIN, tuple, list, dict)) or getattr(each, "__module__", "") == value.__module__
     ]
     closure = [cell.cell_contents for cell in value.__closure__ or ()]
     return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, own]

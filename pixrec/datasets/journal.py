@@ -59,9 +59,7 @@ def _finish(output: str) -> None:
     """Every step may be repeated, and may be cut short."""
     if journal := pending(output):
         storage.remove(storage.join(output, file) for file in journal.removals)
-        storage.move(
-            [(storage.join(output, source), storage.join(output, target)) for source, target in journal.moves]
-        )
+        storage.move([(storage.join(output, source), storage.join(output, target)) for source, target in journal.moves])
         storage.move([(storage.join(output, _NEW_MANIFEST), storage.join(output, manifest.FILE_NAME))])
     folder = storage.join(output, _FOLDER)
     storage.remove(storage.join(folder, name) for name in storage.list_folder(folder)[1])

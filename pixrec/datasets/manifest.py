@@ -95,11 +95,7 @@ class Manifest(msgspec.Struct, frozen=True):
         """Every file of the dataset but the manifest."""
         splits = self.splits.values()
         shard_files = [file for split in splits for shard in split.shards for file in shard.files]
-        return (
-            shard_files
-            + [split.findings_file for split in splits if split.findings_file]
-            + self.trainer_files
-        )
+        return shard_files + [split.findings_file for split in splits if split.findings_file] + self.trainer_files
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"

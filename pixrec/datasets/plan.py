@@ -58,20 +58,14 @@ def recipe_for(listing: Listing, settings: Settings) -> Recipe:
         specs["image"] = dataclasses.replace(image, sha256=True)
     if any(_loses_its_id(items) for items in listing.splits.values()):
         specs["original_id"] = features.OriginalId()
-    return Recipe(
-        listing.schema.replace(specs), listing.load, listing.steps, tuple(listing.classes), settings
-    )
+    return Recipe(listing.schema.replace(specs), listing.load, listing.steps, tuple(listing.classes), settings)
 
 
-def plan(
-    listing: Listing, recipe: Recipe, output: str, findings: dict[str, list[Finding]]
-) -> dict[str, SplitPlan]:
+def plan(listing: Listing, recipe: Recipe, output: str, findings: dict[str, list[Finding]]) -> dict[str, SplitPlan]:
     settings = recipe.settings
     # Neither of these changes a shard that holds the same items.
     shared = dataclasses.replace(settings, on_error="fail", num_shards=None)
-    recipe_digest = fingerprint.of_code(
-        [recipe.schema.to_json(), recipe.load, recipe.steps, shared.recorded()]
-    )
+    recipe_digest = fingerprint.of_code([recipe.schema.to_json(), recipe.load, recipe.steps, shared.recorded()])
     numbers = _unused_numbers(listing)
     plans = {}
     for split, items in sorted(listing.splits.items()):
@@ -79,9 +73,7 @@ def plan(
         source_ids = _source_ids(items, numbers)
         order = _shuffled(items, settings.seed)
         if settings.on_error == "skip":
-            found += [
-                Finding("skipped", UNREADABLE, item.key, item.problem) for item in items if item.problem
-            ]
+            found += [Finding("skipped", UNREADABLE, item.key, item.problem) for item in items if item.problem]
             order = [position for position in order if not items[position].problem]
         stamps = _stamps(items)
         total_bytes = sum(stamp[0] for its_stamps in stamps for stamp in its_stamps if stamp)
@@ -97,9 +89,7 @@ def plan(
             digests.append(fingerprint.of_data([recipe_digest, split, number, content]))
             digest = fingerprint.of_data([VERSION, digests[-1]])[:32]
             tasks.append(
-                ShardTask(
-                    output, split, digest, recipe, [items[i] for i in chosen], [source_ids[i] for i in chosen]
-                )
+                ShardTask(output, split, digest, recipe, [items[i] for i in chosen], [source_ids[i] for i in chosen])
             )
         plans[split] = SplitPlan(fingerprint.of_data([settings.on_error, digests])[:32], tasks, found)
     return plans

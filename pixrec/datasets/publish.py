@@ -42,9 +42,7 @@ class NewSplit:
 def check_split_names(names: Collection[str]) -> None:
     for name in names:
         if not re.match(manifest.SPLIT_NAME_PATTERN, name):
-            raise InputError(
-                f"The split name {name!r} becomes part of file names. Use letters, digits, _ and -."
-            )
+            raise InputError(f"The split name {name!r} becomes part of file names. Use letters, digits, _ and -.")
 
 
 def is_published(destination: Destination, current: Manifest | None, name: str, fingerprint: str) -> bool:
@@ -54,9 +52,7 @@ def is_published(destination: Destination, current: Manifest | None, name: str, 
         return False
     files = [storage.join(destination.output, file) for shard in split.shards for file in shard.files]
     stamps = storage.stamps(files)
-    return all(stamps) and [stamp and stamp[0] for stamp in stamps[::3]] == [
-        shard.bytes for shard in split.shards
-    ]
+    return all(stamps) and [stamp and stamp[0] for stamp in stamps[::3]] == [shard.bytes for shard in split.shards]
 
 
 def check_room(destination: Destination, current: Manifest | None, splits: Mapping[str, NewSplit]) -> None:
@@ -71,9 +67,7 @@ def publish(destination: Destination, splits: Mapping[str, NewSplit]) -> Manifes
         staged = {name: split for name, split in splits.items() if _is_staged(output, split)}
         for name in splits.keys() - staged.keys():
             if not is_published(destination, current, name, splits[name].fingerprint):
-                raise DatasetError(
-                    f"Staged shards of {name!r} are gone from {output}. Run the same command again."
-                )
+                raise DatasetError(f"Staged shards of {name!r} are gone from {output}. Run the same command again.")
         if current and not staged:
             return current
         new, small_files = _updated(destination, current, staged)
@@ -103,17 +97,13 @@ def _updated(
     """The next manifest, and the content of the small files that it names and that change."""
     _check_replacements(destination, current, splits)
     kept, schema, all_classes = _neighbours(destination, current, splits)
-    schemas = {name: current.schema_of(name) for name in kept if current} | dict.fromkeys(
-        splits, destination.schema
-    )
+    schemas = {name: current.schema_of(name) for name in kept if current} | dict.fromkeys(splits, destination.schema)
     entries = kept | {name: _entry(destination, name, split) for name, split in splits.items()}
     stored = schema.to_stored()
     for name, entry in entries.items():
         own = schemas[name].to_stored()
         entries[name] = msgspec.structs.replace(entry, schema=None if own == stored else own)
-    new = Manifest(
-        manifest.FORMAT_VERSION, f"pixrec {VERSION}", stored, all_classes, dict(sorted(entries.items())), []
-    )
+    new = Manifest(manifest.FORMAT_VERSION, f"pixrec {VERSION}", stored, all_classes, dict(sorted(entries.items())), [])
     small_files = trainer_files.render(new)
     new = msgspec.structs.replace(new, trainer_files=sorted(small_files))
     for name, split in splits.items():
@@ -122,20 +112,14 @@ def _updated(
     return new, small_files
 
 
-def _check_replacements(
-    destination: Destination, current: Manifest | None, splits: Mapping[str, NewSplit]
-) -> None:
+def _check_replacements(destination: Destination, current: Manifest | None, splits: Mapping[str, NewSplit]) -> None:
     for name, split in splits.items():
         old = current.splits.get(name) if current else None
         if old is None or old.fingerprint == split.fingerprint or destination.overwrite:
             continue
         settings = msgspec.json.decode(msgspec.json.encode(destination.settings))
-        changed = [
-            f"{key} was {old.settings.get(key)}" for key in settings if settings[key] != old.settings.get(key)
-        ]
-        cause = (
-            f"with other settings ({', '.join(changed)})" if changed else "from other or since changed input"
-        )
+        changed = [f"{key} was {old.settings.get(key)}" for key in settings if settings[key] != old.settings.get(key)]
+        cause = f"with other settings ({', '.join(changed)})" if changed else "from other or since changed input"
         raise DatasetError(
             f"{destination.output} already has a split {name!r}, written {cause}. "
             "Pass --overwrite to replace it, or use another --output or --split."
@@ -160,10 +144,7 @@ def _neighbours(
         return (
             kept,
             schema,
-            {
-                name: classes.joined(current.classes.get(name, ()), all_classes.get(name, ()))
-                for name in features
-            },
+            {name: classes.joined(current.classes.get(name, ()), all_classes.get(name, ())) for name in features},
         )
     except InputError as error:
         if destination.overwrite:
@@ -189,9 +170,7 @@ def _entry(destination: Destination, name: str, split: NewSplit) -> manifest.Spl
         compression=destination.compression,
         repairs=[each for each in tallies if each.action != "skipped"],
         skips=[each for each in tallies if each.action == "skipped"],
-        class_counts={
-            feature: dict(sorted(counts.items())) for feature, counts in class_counts.items() if counts
-        },
+        class_counts={feature: dict(sorted(counts.items())) for feature, counts in class_counts.items() if counts},
         settings=destination.settings,
         fingerprint=split.fingerprint,
         findings_file=f"findings/{name}.jsonl" if tallies else None,
@@ -205,9 +184,7 @@ def _check_foreign_files(output: str, current: Manifest | None, new: Manifest) -
     stamps = storage.stamps([storage.join(output, file) for file in added])
     in_the_way = [file for file, stamp in zip(added, stamps, strict=True) if stamp]
     like_a_shard = re.compile(rf"({'|'.join(map(re.escape, new.splits))})-\d+-of-\d+.*")
-    in_the_way += [
-        file for file in storage.list_folder(output)[1] if file not in ours and like_a_shard.fullmatch(file)
-    ]
+    in_the_way += [file for file in storage.list_folder(output)[1] if file not in ours and like_a_shard.fullmatch(file)]
     if in_the_way:
         raise DatasetError(
             f"{output} holds files that pixrec did not write and will not touch, such as {in_the_way[0]}. "

@@ -20,11 +20,7 @@ def finished_manifest(folder: str, split: str | None = None) -> manifest.Manifes
         return found
     changing = pending.splits if (pending := journal.pending(folder)) else []
     is_begun = split is not None and storage.is_folder(storage.join(folder, staging.folder_of(split)))
-    if (
-        found is None
-        or (split in changing if split else changing)
-        or (is_begun and split not in found.splits)
-    ):
+    if found is None or (split in changing if split else changing) or (is_begun and split not in found.splits):
         raise DatasetError(
             f"{folder} is unfinished: its conversion is still running, or was cut short. "
             "Run the same conversion again to finish it; the shards that it completed are kept."

@@ -46,9 +46,7 @@ class Repair:
         if objects.masks is not None and not loader.wants_masks:
             objects = objects.replace(masks=None)
         if objects.areas is not None and np.count_nonzero(objects.areas > 0) < len(objects):
-            objects = objects.replace(
-                areas=np.where(objects.areas > 0, objects.areas, measured_areas(objects))
-            )
+            objects = objects.replace(areas=np.where(objects.areas > 0, objects.areas, measured_areas(objects)))
         if self.clear_crowd and objects.is_crowd is not None and objects.is_crowd.any():
             loader.note("repaired", "crowd flags cleared", f"{objects.is_crowd.sum()} objects")
             objects = objects.replace(is_crowd=np.zeros_like(objects.is_crowd))
@@ -59,9 +57,9 @@ def _are_sound(xyxy: Array, size: Size) -> bool:
     """True for nearly every image, and for a handful of boxes plain Python says so sooner than NumPy."""
     height, width = size
     rows = xyxy.tolist()
-    return all(
-        0 <= left < right <= width and 0 <= top < bottom <= height for left, top, right, bottom in rows
-    ) and (rows[0][2] > 1 or not _look_normalised(xyxy, size))
+    return all(0 <= left < right <= width and 0 <= top < bottom <= height for left, top, right, bottom in rows) and (
+        rows[0][2] > 1 or not _look_normalised(xyxy, size)
+    )
 
 
 def _look_normalised(xyxy: Array, size: Size) -> bool:
@@ -76,7 +74,7 @@ def _with_sound_boxes(objects: Instances, given: Array, loader: Loader) -> Insta
         )
 
     def note(rows: Array, action: Action, kind: str) -> None:
-        for row in rows.nonzero()[0]:
+        for row in rows.nonzero()[0].tolist():
             box = f"xyxy {given[row].round(4).tolist()} in {describe_size(objects.size)}"
             loader.note(action, kind, f"{objects.describe(row)}: {box}")
 
@@ -117,8 +115,7 @@ def _rescaled(objects: Instances, size: Size) -> Instances:
     masks = None
     if objects.masks is not None:
         rows, columns = (
-            ((np.arange(new) + 0.5) * old / new).astype(int)
-            for new, old in zip(size, objects.size, strict=True)
+            ((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip(size, objects.size, strict=True)
         )
         scaled = [
             Polygons([part.reshape(-1, 2) * scale[:2] for part in mask.parts])

@@ -46,14 +46,8 @@ class Settings:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if get_origin(field.type) is Literal and value not in get_args(field.type):
-                raise InputError(
-                    f"{field.name} is {value!r}, but must be one of {', '.join(get_args(field.type))}."
-                )
-        highest = {
-            "num_shards": limits.MAX_SHARDS,
-            "jpeg_quality": 100,
-            "max_example_bytes": limits.MAX_EXAMPLE_BYTES,
-        }
+                raise InputError(f"{field.name} is {value!r}, but must be one of {', '.join(get_args(field.type))}.")
+        highest = {"num_shards": limits.MAX_SHARDS, "jpeg_quality": 100, "max_example_bytes": limits.MAX_EXAMPLE_BYTES}
         for name, most in highest.items():
             if (value := getattr(self, name)) is not None and not 1 <= value <= most:
                 raise InputError(f"{name} is {value}, but must be from 1 to {most:,}.")

@@ -1,6 +1,5 @@
 """The unit of work: loads, prepares and encodes one shard's items. Every runner maps this over the plan."""
 
-import collections
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -31,7 +30,7 @@ def write_shard(task: ShardTask) -> staging.Receipt:
     if receipt := staging.find(task.output, task.split, task.digest):
         return receipt
     _keep_freed_memory()
-    counts = staging.Counts(labels={name: collections.Counter() for name in task.recipe.counted})
+    counts = staging.Counts(labels={name: {} for name in task.recipe.counted})
 
     def records() -> Iterator[tuple[int, bytes]]:
         for outcome in _outcomes(task):
@@ -40,9 +39,7 @@ def write_shard(task: ShardTask) -> staging.Receipt:
                 count_labels(outcome.sample, counts)
                 yield outcome.source_id, outcome.payload
 
-    return staging.stage(
-        task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression
-    )
+    return staging.stage(task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression)
 
 
 def _keep_freed_memory() -> None:
@@ -59,9 +56,9 @@ def count_labels(sample: Sample, counts: staging.Counts) -> None:
             counts.objects += len(value)
             counts.crowds += 0 if value.is_crowd is None else int(np.count_nonzero(value.is_crowd))
             value = value.labels
-        if name in counts.labels and isinstance(value, int | list | np.ndarray | np.integer):
+        if name in counts.labels and isinstance(value, (int, list, np.ndarray, np.integer)):
             seen = counts.labels[name]
-            for label in np.ravel(value).tolist():
+            for label in np.asarray(value).ravel().tolist():
                 seen[label] = seen.get(label, 0) + 1
 
 
@@ -75,9 +72,7 @@ def _outcomes(task: ShardTask) -> Iterator[_Outcome]:
         return
     # Waiting for an object store takes far longer than encoding.
     with ThreadPoolExecutor(CONCURRENT_REQUESTS) as threads:
-        yield from map_ahead(
-            lambda position: threads.submit(outcome, position), positions, 2 * CONCURRENT_REQUESTS
-        )
+        yield from map_ahead(lambda position: threads.submit(outcome, position), positions, 2 * CONCURRENT_REQUESTS)
 
 
 def _encode(recipe: Recipe, item: Item, source_id: int) -> _Outcome:
@@ -89,9 +84,7 @@ def _encode(recipe: Recipe, item: Item, source_id: int) -> _Outcome:
         sample = Sample(_identified(recipe.load(item, loader), item, source_id), key=item.key)
         for step in recipe.steps:
             sample = step(sample, loader)
-        context = Context(
-            note=loader.note, decode_all=settings.verify == "decode", jpeg_quality=settings.jpeg_quality
-        )
+        context = Context(note=loader.note, decode_all=settings.verify == "decode", jpeg_quality=settings.jpeg_quality)
         payload = recipe.schema.encode(sample, context).serialize(settings.max_example_bytes)
     except InputError as error:
         return _Outcome(source_id, [Finding("skipped", UNREADABLE, item.key, str(error))])

@@ -28,9 +28,7 @@ class Summary:
         lines = []
         for name in sorted(self.written + self.unchanged):
             split = self.manifest.splits[name]
-            lines.append(
-                f"{name}: {describe_split(split)}" + (" (up to date)" if name in self.unchanged else "")
-            )
+            lines.append(f"{name}: {describe_split(split)}" + (" (up to date)" if name in self.unchanged else ""))
             lines += [f"  {line}" for tally in split.skips + split.repairs for line in describe_tally(tally)]
             if split.findings_file:
                 lines.append(f"  All are listed in {storage.join(self.output, split.findings_file)}")

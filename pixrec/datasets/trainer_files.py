@@ -13,6 +13,8 @@ def render(manifest: Manifest) -> dict[str, bytes]:
 
 
 def _escaped(name: str) -> str:
-    from google.protobuf import text_encoding
+    return "".join(each if each.isprintable() and each not in '"\\' else _octal(each) for each in name)
 
-    return text_encoding.CEscape(name, as_utf8=True)
+
+def _octal(character: str) -> str:
+    return "".join(f"\\{byte:03o}" for byte in character.encode(errors="replace"))

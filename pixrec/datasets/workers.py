@@ -71,9 +71,7 @@ class Workers:
         executor = self._executor = self._executor or self._spawn()
         try:
             yield from map_ahead(
-                lambda task: executor.submit(_call, cloudpickle.dumps((function, task))),
-                tasks,
-                4 * self._count,
+                lambda task: executor.submit(_call, cloudpickle.dumps((function, task))), tasks, 4 * self._count
             )
         except BrokenExecutor:
             raise ConversionError(
@@ -91,9 +89,7 @@ class Workers:
         # Unlike multiprocessing's spawn, loky neither runs the user's script again nor needs one.
         import loky
 
-        executor: Executor = loky.ProcessPoolExecutor(
-            self._count, initializer=_start_worker, initargs=(os.getpid(),)
-        )
+        executor: Executor = loky.ProcessPoolExecutor(self._count, initializer=_start_worker, initargs=(os.getpid(),))
         return executor
 
 

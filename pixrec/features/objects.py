@@ -62,12 +62,10 @@ class Objects(Spec):
     @classmethod
     def of(cls, objects: Instances, **options: Any) -> "Objects":
         """The spec that stores every column that `objects` has."""
-        found = {name: getattr(objects, name) is not None for name in _COLUMNS} | {
+        found: dict[str, Any] = {name: getattr(objects, name) is not None for name in _COLUMNS} | {
             "keypoints": 0 if objects.keypoints is None else objects.keypoints.shape[1],
             "skeleton": objects.skeleton,
-            "attributes": {
-                name: _ATTRIBUTE_TYPES[each.dtype.kind] for name, each in objects.attributes.items()
-            },
+            "attributes": {name: _ATTRIBUTE_TYPES[each.dtype.kind] for name, each in objects.attributes.items()},
         }
         return Objects(**(found | options))
 
@@ -77,9 +75,7 @@ class Objects(Spec):
     def layouts(self) -> Mapping[str, AnyLayout]:
         layouts: dict[str, AnyLayout] = {}
         if self.boxes:
-            corners = tuple(
-                name + "_pixels" * (not self.normalized) for name in ("xmin", "ymin", "xmax", "ymax")
-            )
+            corners = tuple(name + "_pixels" * (not self.normalized) for name in ("xmin", "ymin", "xmax", "ymax"))
             layouts["boxes"] = Coordinates("image/object/bbox", corners, self.normalized)
         layouts |= {name: layout for name, layout in _PLAIN_COLUMNS.items() if getattr(self, name)}
         if self.masks:
@@ -121,9 +117,7 @@ class Objects(Spec):
         """The fields with defaults filled in. A column is never silently left out or made up."""
         count = len(objects)
         if count and (extra := sorted(fields.keys() - self._stored)):
-            raise InputError(
-                f"the objects have {extra}, which the spec does not store. Turn them on in the spec."
-            )
+            raise InputError(f"the objects have {extra}, which the spec does not store. Turn them on in the spec.")
         for name in self._stored - fields.keys():
             if name == "masks" and not count:
                 fields[name] = Masks((), objects.size)
@@ -152,17 +146,12 @@ class Objects(Spec):
             has_visibility = visibility is not None and visibility.shape == points.shape[:2]
             columns["keypoints"] = np.dstack([points, visibility]) if has_visibility else points
         attributes = {
-            name: columns.pop(ATTRIBUTE_PREFIX + name)
-            for name in self.attributes
-            if ATTRIBUTE_PREFIX + name in columns
+            name: columns.pop(ATTRIBUTE_PREFIX + name) for name in self.attributes if ATTRIBUTE_PREFIX + name in columns
         }
         return Instances(**columns, size=size, attributes=attributes, skeleton=self.skeleton)
 
     def merged(self, other: Spec) -> Spec | None:
-        if not isinstance(other, Objects) or (self.prefix, self.normalized) != (
-            other.prefix,
-            other.normalized,
-        ):
+        if not isinstance(other, Objects) or (self.prefix, self.normalized) != (other.prefix, other.normalized):
             return None
         attributes = self.attributes | other.attributes
         if self.attributes.items() - attributes.items() or len({self.keypoints, other.keypoints} - {0}) > 1:

@@ -27,9 +27,7 @@ class Image(SingleField):
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in get_args(images.Format):
-            raise InputError(
-                f"the image format is {self.format!r}, but must be one of {get_args(images.Format)}"
-            )
+            raise InputError(f"the image format is {self.format!r}, but must be one of {get_args(images.Format)}")
 
     def layout(self) -> Picture:
         return Picture("image", format=self.format, sha256=self.sha256)
@@ -63,9 +61,7 @@ class SemanticMask(Spec):
             return {"mask": mask}
         picture = mask.visualization or mask.colourised()
         if picture.size != mask.size:
-            raise InputError(
-                f"it is {describe_size(mask.size)}, but its picture is {describe_size(picture.size)}"
-            )
+            raise InputError(f"it is {describe_size(mask.size)}, but its picture is {describe_size(picture.size)}")
         return {"mask": mask, "visualization": picture}
 
     def from_fields(self, fields: Mapping[str, Any], context: Context) -> values.LabelMap | None:

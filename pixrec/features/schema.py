@@ -29,9 +29,7 @@ class KeyOwners(dict[str, str]):
     def claim(self, name: str, keys: Iterable[str]) -> None:
         claimed = dict.fromkeys(keys, name)
         if taken := [key for key in claimed if key in self]:
-            raise InputError(
-                f"{taken[0]} is written twice, by {self[taken[0]]!r} and by {name!r}. Give one a prefix."
-            )
+            raise InputError(f"{taken[0]} is written twice, by {self[taken[0]]!r} and by {name!r}. Give one a prefix.")
         self.update(claimed)
 
 
@@ -62,9 +60,7 @@ class Schema(Mapping[str, Spec]):
             self._owners.claim(name, kinds := layout.keys())
             self.kinds |= kinds
         if name in self._specs:
-            raise InputError(
-                f"two specs are named {name!r}. Name them in the call, as in Schema(a=..., b=...)."
-            )
+            raise InputError(f"two specs are named {name!r}. Name them in the call, as in Schema(a=..., b=...).")
         self._specs[name], self.layouts[name] = spec, layouts
         if isinstance(spec, Image):
             self._images[spec.prefix] = name
@@ -109,9 +105,7 @@ class Schema(Mapping[str, Spec]):
         sizes = {}
         for prefix, name in self._images.items():
             if (image := given.get(name)) is not None:
-                given[name] = image = (
-                    image if isinstance(image, values.Image) else values.Image(image).upright()
-                )
+                given[name] = image = image if isinstance(image, values.Image) else values.Image(image).upright()
                 sizes[prefix] = image.size
 
         record = Record()
@@ -125,9 +119,7 @@ class Schema(Mapping[str, Spec]):
                 if isinstance(value, values.Instances):
                     count = object_counts.setdefault(spec.prefix, len(value))
                     if count != len(value):
-                        raise InputError(
-                            f"there are {len(value)} objects here, but {count} under the same prefix"
-                        )
+                        raise InputError(f"there are {len(value)} objects here, but {count} under the same prefix")
                 for field, field_value in spec.to_fields(value, context).items():
                     if field_value is not None and field in layouts:
                         layouts[field].write(record, field_value, context)

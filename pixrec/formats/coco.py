@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import math
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from pixrec.formats.source import Class, Item, Listing, Loader, Scanner
 from pixrec.formats.splits import DEFAULT_SPLIT, split_in
 from pixrec.records import storage
 from pixrec.values import Instances, Masks, Polygons, Sample
-from pixrec.values.masks import Mask, as_mask
+from pixrec.values.masks import Mask
 
 _Id: TypeAlias = int | float | str
 _NO_BOX = (math.nan,) * 4
@@ -62,6 +62,7 @@ class _Annotation(msgspec.Struct, gc=False):
 
 
 _decode_link = msgspec.json.Decoder(_Link, strict=False).decode
+_decode_segmentation = msgspec.json.Decoder(list[Any] | dict[str, Any] | Literal[""] | None).decode
 _decode_annotations = msgspec.json.Decoder(list[_Annotation], strict=False).decode
 
 
@@ -75,11 +76,7 @@ class Coco:
     """
 
     def __init__(
-        self,
-        annotations: storage.PathLike,
-        images: storage.PathLike | None = None,
-        *,
-        split: str | None = None,
+        self, annotations: storage.PathLike, images: storage.PathLike | None = None, *, split: str | None = None
     ) -> None:
         self.annotations = storage.absolute(annotations)
         self.images = storage.parent(self.annotations) if images is None else storage.absolute(images)
@@ -95,9 +92,7 @@ class Coco:
             try:
                 link = _decode_link(annotation)
             except (msgspec.DecodeError, UnicodeError) as error:
-                raise InputError(
-                    f"{self.annotations}: annotations[{position}]: {error}. Fix the file."
-                ) from None
+                raise InputError(f"{self.annotations}: annotations[{position}]: {error}. Fix the file.") from None
             by_image[link.image_id].append(annotation)
             used_categories.add(link.category_id)
             has_masks = has_masks or _has_mask(link.segmentation)
@@ -127,9 +122,7 @@ class Coco:
             description=f"COCO {'boxes and masks' if has_masks else 'boxes'} in {name}",
         )
 
-    def _items(
-        self, images: list[_Image], grouped: dict[int | str, list[msgspec.Raw]], scanner: Scanner
-    ) -> list[Item]:
+    def _items(self, images: list[_Image], grouped: dict[int | str, list[msgspec.Raw]], scanner: Scanner) -> list[Item]:
         """Takes each listed image's annotations out of `grouped`."""
         matches = Folder(self.images).match([image.file_name for image in images])
         items: dict[int | str, Item] = {}
@@ -139,7 +132,9 @@ class Coco:
                 if twin.key == image.file_name:
                     scanner.note(self.split, "repaired", "image listed twice, written once", twin.key)
                     continue
-                twin.problem = f"it shares the id {image_id!r} with {image.file_name}, so their annotations cannot be told apart."
+                twin.problem = (
+                    f"it shares the id {image_id!r} with {image.file_name}, so their annotations cannot be told apart."
+                )
                 problem = f"it shares the id {image_id!r} with {twin.key}, so their annotations cannot be told apart."
                 items[f"{image_id} {len(items)}"] = Item(image.file_name, problem=problem)
                 continue
@@ -153,16 +148,14 @@ class Coco:
                 )
             size = (int(image.height or 0), int(image.width or 0))
             data = (size, b"[" + b",".join(grouped.pop(image_id, ())) + b"]")
-            items[image_id] = Item(
-                image.file_name, (match.path,) if match.path else (), data, image_id, match.problem
-            )
+            items[image_id] = Item(image.file_name, (match.path,) if match.path else (), data, image_id, match.problem)
         return list(items.values())
 
 
 @dataclasses.dataclass(frozen=True)
 class _Load:
     file_name: str
-    labels: dict[int | str, int]
+    labels: dict[Any, int]
     has_objects: bool
     has_masks: bool
 
@@ -176,22 +169,16 @@ class _Load:
 
     def _objects(self, annotations: list[_Annotation], size: Size, loader: Loader) -> Instances:
         try:
-            boxes = np.array([each.bbox or _NO_BOX for each in annotations], np.float64).reshape(
-                len(annotations), 4
-            )
+            boxes = np.array([each.bbox or _NO_BOX for each in annotations], np.float64).reshape(len(annotations), 4)
         except ValueError:
             bad = next(each for each in annotations if each.bbox and len(each.bbox) != 4)
-            raise InputError(
-                f"annotation {bad.id}: bbox is {bad.bbox}, but must be [x, y, width, height]."
-            ) from None
+            raise InputError(f"annotation {bad.id}: bbox is {bad.bbox}, but must be [x, y, width, height].") from None
         boxes[:, 2:] += boxes[:, :2]
         # A box that is missing or has no area is taken from the mask, so masks are needed for that too.
         needs_masks = self.has_masks and (loader.wants_masks or not (boxes[:, 2:] > boxes[:, :2]).all())
         return Instances(
             boxes,
-            np.array(
-                [self.labels.get(each.category_id) or self._label(each) for each in annotations], np.int64
-            ),  # type: ignore[arg-type]
+            np.array([self.labels.get(each.category_id) or self._label(each) for each in annotations], np.int64),
             size=size,
             is_crowd=np.array([each.iscrowd for each in annotations], bool),
             areas=np.array([each.area for each in annotations], np.float64),
@@ -202,9 +189,7 @@ class _Load:
     def _label(self, annotation: _Annotation) -> int:
         label = self.labels.get(_canonical(annotation.category_id))
         if label is None:
-            raise InputError(
-                f'annotation {annotation.id}: category {annotation.category_id!r} is not in "categories".'
-            )
+            raise InputError(f'annotation {annotation.id}: category {annotation.category_id!r} is not in "categories".')
         return label
 
 
@@ -215,24 +200,20 @@ def _parse(annotations: bytes) -> list[_Annotation]:
         cause, _, place = str(error).partition(" - at `$[")
         position, _, field = place.partition("]")
         annotation_id = msgspec.json.decode(annotations)[int(position)].get("id")
-        raise InputError(
-            f"annotation {annotation_id}{field.strip('`').replace('.', ', ')}: {cause}."
-        ) from None
+        raise InputError(f"annotation {annotation_id}{field.strip('`').replace('.', ', ')}: {cause}.") from None
 
 
 def _mask(annotation: _Annotation, size: Size, loader: Loader) -> Mask:
-    with about(f"annotation {annotation.id}"):
-        segmentation = msgspec.json.decode(annotation.segmentation) or []
-        if not isinstance(segmentation, list | dict):
-            raise InputError(f"the segmentation is {segmentation!r:.40}, but must be polygons or an RLE.")
-        mask = as_mask(segmentation)
-        if not isinstance(mask, Polygons):
-            Masks([mask], size)
-        elif mask.discarded:
-            loader.note(
-                "repaired", "polygon part with under three points discarded", f"annotation {annotation.id}"
-            )
-    return mask
+    try:
+        segmentation = _decode_segmentation(annotation.segmentation)
+        if isinstance(segmentation, dict) and segmentation:
+            return Masks([segmentation], size).items[0]
+        polygons = Polygons(segmentation or ())
+    except (InputError, msgspec.DecodeError) as error:
+        raise InputError(f"annotation {annotation.id}, segmentation: {error}.") from None
+    if polygons.discarded:
+        loader.note("repaired", "polygon part with under three points discarded", f"annotation {annotation.id}")
+    return polygons
 
 
 def _has_mask(segmentation: msgspec.Raw) -> bool:
@@ -250,9 +231,7 @@ def _canonical(identifier: Any) -> int | str:
 def _classes(categories: list[_Category], used: set[Any]) -> tuple[list[Class], dict[int | str, int]]:
     """The classes, and the label of each category id. Ids that are not integers are numbered from 1."""
     by_id: dict[int | str, _Category] = {}
-    for category in categories or [
-        _Category(each, str(each)) for each in sorted({*map(_canonical, used)}, key=str)
-    ]:
+    for category in categories or [_Category(each, str(each)) for each in sorted({*map(_canonical, used)}, key=str)]:
         first = by_id.setdefault(_canonical(category.id), category)
         if first.name != category.name:
             raise InputError(

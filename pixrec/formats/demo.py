@@ -12,12 +12,7 @@ from pixrec.records import storage
 
 SPLITS = {"train": 96, "val": 24}
 _CORNERS = {"triangle": 3, "square": 4, "star": 10, "disc": 32}
-_COLOURS = {
-    "triangle": (235, 87, 87),
-    "square": (47, 128, 237),
-    "star": (242, 201, 76),
-    "disc": (39, 174, 96),
-}
+_COLOURS = {"triangle": (235, 87, 87), "square": (47, 128, 237), "star": (242, 201, 76), "disc": (39, 174, 96)}
 _OVERSAMPLING = 3
 
 
@@ -33,9 +28,7 @@ def draw_shapes(folder: storage.PathLike, seed: int = 0) -> None:
             image_id += 1
             width, height = (int(rng.choice(sides)) for sides in ((256, 320), (192, 240)))
             shapes = _shapes(width, height, rng)
-            images.append(
-                {"id": image_id, "file_name": f"{image_id:04d}.jpg", "width": width, "height": height}
-            )
+            images.append({"id": image_id, "file_name": f"{image_id:04d}.jpg", "width": width, "height": height})
             _write_new(storage.join(root, split, images[-1]["file_name"]), _jpeg(width, height, shapes, rng))
             for name, points in shapes:
                 annotations.append(
@@ -68,9 +61,7 @@ def _shapes(width: int, height: int, rng: np.random.Generator) -> list[tuple[str
         corners = np.arange(_CORNERS[name])
         angles = rng.uniform(0, 2 * np.pi) + 2 * np.pi * corners / len(corners)
         radii = radius * np.where((name == "star") & (corners % 2 == 1), 0.45, 1)
-        shapes.append(
-            (name, (centre + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)).round(2))
-        )
+        shapes.append((name, (centre + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)).round(2)))
     return shapes
 
 
@@ -79,9 +70,7 @@ def _jpeg(width: int, height: int, shapes: list[tuple[str, Any]], rng: np.random
     canvas = backdrop.resize((width * _OVERSAMPLING, height * _OVERSAMPLING), PIL.Image.Resampling.BILINEAR)
     for name, points in shapes:
         colour = np.clip(_COLOURS[name] + rng.integers(-20, 21, 3), 0, 255)
-        PIL.ImageDraw.Draw(canvas).polygon(
-            (points * _OVERSAMPLING).ravel().tolist(), fill=tuple(colour.tolist())
-        )
+        PIL.ImageDraw.Draw(canvas).polygon((points * _OVERSAMPLING).ravel().tolist(), fill=tuple(colour.tolist()))
     buffer = io.BytesIO()
     canvas.reduce(_OVERSAMPLING).save(buffer, "JPEG", quality=90)
     return buffer.getvalue()

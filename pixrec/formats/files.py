@@ -46,9 +46,7 @@ class Folder:
             return Match("", f"there is no such file in or below {self.root}. Check --images.")
         if len(files) > 1:
             shown = ", ".join(files[:4]) + (", ..." if len(files) > 4 else "")
-            return Match(
-                "", f"it could be any of {shown} in {self.root}. Point --images at the right folder."
-            )
+            return Match("", f"it could be any of {shown} in {self.root}. Point --images at the right folder.")
         path = storage.join(self.root, files[0])
         if files[0] == name or _parts(files[0]) == _parts(name):
             return Match(path)

@@ -107,14 +107,10 @@ class Loader(msgspec.Struct):
         elif declared is not None and size_decides:
             turn = (declared[0] > declared[1]) == (upright_size[0] > upright_size[1])
         else:
-            kind = (
-                "image turned upright by its EXIF tag, assuming it was labelled so (else pass --exif=ignore)"
-            )
+            kind = "image turned upright by its EXIF tag, assuming it was labelled so (else pass --exif=ignore)"
             self.note("repaired", kind, detail)
             return image.upright()
-        self.note(
-            "repaired", "image turned upright by its EXIF tag" if turn else "EXIF orientation cleared", detail
-        )
+        self.note("repaired", "image turned upright by its EXIF tag" if turn else "EXIF orientation cleared", detail)
         return image.upright() if turn else image.as_stored()
 
 

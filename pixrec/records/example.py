@@ -64,9 +64,7 @@ class Record:
         try:
             serialized: bytes = self._message.SerializeToString(deterministic=True)
         except message.EncodeError:
-            raise InputError(
-                "the example is larger than a protocol buffer can be. Shrink the image."
-            ) from None
+            raise InputError("the example is larger than a protocol buffer can be. Shrink the image.") from None
         if len(serialized) > max_bytes:
             raise InputError(
                 f"the example has {len(serialized):,} bytes, over the limit of {max_bytes:,}. Shrink the image."

@@ -2,12 +2,29 @@
 
 import contextlib
 import errno
+import io
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO
+from typing import IO, Any
 
 from pixrec.records.stores import Stamp
+
+_WRITE_BACK_BYTES = 4 << 20
+
+
+class _EagerFile(io.BufferedWriter):
+    """Has the kernel write data out while more is being made, so that the final sync has little to wait for."""
+
+    _unwritten = 0
+
+    def write(self, data: Any) -> int:
+        size = super().write(data)
+        self._unwritten += size
+        if self._unwritten >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self._unwritten = 0
+        return size
 
 
 class LocalStore:
@@ -41,7 +58,9 @@ class LocalStore:
         return folders, files
 
     def walk(self, folder: str) -> Iterator[str]:
-        pending = [("", (os.path.realpath(folder),))] if os.path.isdir(folder) else []
+        pending: list[tuple[str, tuple[str, ...]]] = (
+            [("", (os.path.realpath(folder),))] if os.path.isdir(folder) else []
+        )
         while pending:
             prefix, ancestors = pending.pop()
             folders, files = self.list_folder(f"{folder}/{prefix}")
@@ -58,7 +77,7 @@ class LocalStore:
         os.makedirs(folder, exist_ok=True)
         temporary = f"{folder}/.pixrec-{os.urandom(8).hex()}.tmp"
         try:
-            with open(temporary, "wb") as file:
+            with _EagerFile(io.FileIO(temporary, "wb")) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -114,11 +114,7 @@ def _filesystem(path: str) -> Any:
         # Other processes write to the same folders, so a cached listing would be stale.
         return fsspec.filesystem(protocol, use_listings_cache=False)
     except ImportError as error:
-        fix = (
-            f'Run pip install ".[{_EXTRAS[protocol]}]" in the pixrec checkout.'
-            if protocol in _EXTRAS
-            else error
-        )
+        fix = f'Run pip install ".[{_EXTRAS[protocol]}]" in the pixrec checkout.' if protocol in _EXTRAS else error
         raise OSError(f"{protocol}:// needs another package. {fix}") from None
     except ValueError as error:
         raise InputError(f"Cannot use {path}: {error}.") from None

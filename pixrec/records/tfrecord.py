@@ -64,7 +64,7 @@ def open_frames(path: str) -> Iterator[IO[bytes]]:
         file.seek(0)
         # A record's length can begin with gzip's magic number, so the frame is tried first.
         if head.startswith(b"\x1f\x8b") and not starts_a_frame(head):
-            with igzip.IGzipFile(fileobj=file) as unzipped:
+            with igzip.IGzipFile(fileobj=file) as unzipped:  # type: ignore[no-untyped-call]
                 yield cast(IO[bytes], unzipped)
         else:
             yield file
@@ -79,14 +79,12 @@ def read_frame(file: IO[bytes], path: str, offset: int) -> bytes | None:
         if len(header) < _HEADER.size:
             raise EOFError
         if not starts_a_frame(header):
-            raise _damaged(
-                path, offset, "the length's checksum is wrong, so this is no TFRecord or is corrupt"
-            )
+            raise _damaged(path, offset, "the length's checksum is wrong, so this is no TFRecord or is corrupt")
         payload = _read_exactly(file, _HEADER.unpack(header)[0])
         (checksum,) = _CHECKSUM.unpack(_read_exactly(file, _CHECKSUM.size))
     except EOFError:
         raise _damaged(path, offset, "the file ends inside the record, so it is truncated") from None
-    except (igzip.BadGzipFile, isal_zlib.error) as error:
+    except (igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise _damaged(path, offset, f"the gzip stream is corrupt ({error})") from None
     if checksum != _masked_crc(payload):
         raise _damaged(path, offset, "the payload's checksum is wrong, so the record is corrupt")

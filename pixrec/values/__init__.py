@@ -11,15 +11,4 @@ from pixrec.values.label_map import LabelMap, Panoptic
 from pixrec.values.masks import Masks, Polygons, Rle
 from pixrec.values.sample import Sample
 
-__all__ = [
-    "Depth",
-    "Image",
-    "Instances",
-    "LabelMap",
-    "Masks",
-    "Panoptic",
-    "Polygons",
-    "Rle",
-    "Sample",
-    "Skeleton",
-]
+__all__ = ["Depth", "Image", "Instances", "LabelMap", "Masks", "Panoptic", "Polygons", "Rle", "Sample", "Skeleton"]

@@ -32,8 +32,8 @@ def as_numbers(values: Any, dtype: DTypeLike) -> Array:
 def as_strings(values: Any) -> Array:
     """Text or bytes as an array of objects. NumPy's own string types would drop trailing zero bytes."""
     array = np.array(values, dtype=object)
-    for value in array.flat:
-        if not isinstance(value, str | bytes):
+    for value in array.ravel().tolist():
+        if not isinstance(value, (str, bytes)):
             raise InputError(f"expected text or bytes, but found {value!r}")
     return array
 

@@ -64,7 +64,8 @@ def extent(size: Size) -> Array:
 
 def areas(xyxy: Array) -> Array:
     sides = xyxy[..., 2:] - xyxy[..., :2]
-    return sides[..., 0] * sides[..., 1]
+    products: Array = sides[..., 0] * sides[..., 1]
+    return products
 
 
 def disagree(first: Sequence[float], second: Sequence[float]) -> bool:

@@ -9,8 +9,6 @@ from pixrec.codecs.header import Array, Header
 from pixrec.errors import InputError
 from pixrec.values.raster import Raster, RasterSource
 
-_ORIENTATION_TAG = 0x0112
-
 
 class Image(Raster):
     """A picture, in the frame in which its pixels are stored. `array` has shape (height, width, channels).
@@ -22,12 +20,10 @@ class Image(Raster):
             stays a JPEG and everything else becomes a PNG.
     """
 
-    def __init__(
-        self, source: RasterSource, *, rgb: bool = False, format: images.Format | None = None
-    ) -> None:
+    def __init__(self, source: RasterSource, *, rgb: bool = False, format: images.Format | None = None) -> None:
         self._rgb = rgb
         self._format = format
-        self._orientation = source.getexif().get(_ORIENTATION_TAG) if hasattr(source, "getexif") else None
+        self._orientation = images.pillow_orientation(source) if hasattr(source, "getexif") else 1
         super().__init__(source)
 
     @property
@@ -41,7 +37,7 @@ class Image(Raster):
         """The EXIF orientation, 1 to 8."""
         if header := self.header:
             return header.orientation
-        return self._orientation if self._orientation in range(1, 9) else 1
+        return self._orientation
 
     def with_pixels(self, pixels: Array) -> "Image":
         """A new image that is encoded the way this one is."""

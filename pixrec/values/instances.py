@@ -13,18 +13,7 @@ from pixrec.values.arrays import as_numbers, as_strings
 from pixrec.values.boxes import as_boxes
 from pixrec.values.masks import Masks
 
-COLUMNS = (
-    "boxes",
-    "labels",
-    "texts",
-    "scores",
-    "is_crowd",
-    "areas",
-    "difficult",
-    "masks",
-    "keypoints",
-    "ids",
-)
+COLUMNS = ("boxes", "labels", "texts", "scores", "is_crowd", "areas", "difficult", "masks", "keypoints", "ids")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,9 +82,7 @@ class Instances:
         self.attributes = {name: _attribute(name, values) for name, values in (attributes or {}).items()}
         self._count = common_length(self.columns(), self.attributes)
         if self.masks is not None and self.masks.size != size:
-            raise InputError(
-                f"the masks are {describe_size(self.masks.size)}, but the image is {describe_size(size)}"
-            )
+            raise InputError(f"the masks are {describe_size(self.masks.size)}, but the image is {describe_size(size)}")
 
     def columns(self) -> dict[str, Any]:
         """The columns that are present, without the attributes."""
@@ -103,7 +90,7 @@ class Instances:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other columns, or another size or skeleton. None removes a column."""
-        kept = {"size": self.size, "skeleton": self.skeleton, "attributes": self.attributes}
+        kept: dict[str, Any] = {"size": self.size, "skeleton": self.skeleton, "attributes": self.attributes}
         return type(self)(**(self.columns() | kept | changes))
 
     def describe(self, row: int) -> str:
@@ -143,9 +130,7 @@ def _column(name: str, values: Any, dtype: DTypeLike) -> Array:
     with about(name):
         column = as_strings(values) if dtype is object else as_numbers(values, dtype)
         if column.ndim != 1:
-            raise InputError(
-                f"expected a list with one value for each object, but found shape {column.shape}"
-            )
+            raise InputError(f"expected a list with one value for each object, but found shape {column.shape}")
     return column
 
 

@@ -20,9 +20,7 @@ class LabelMap(Raster):
         visualization: A picture of the map for people to look at.
     """
 
-    def __init__(
-        self, source: RasterSource, *, ignore: int = 255, visualization: Image | None = None
-    ) -> None:
+    def __init__(self, source: RasterSource, *, ignore: int = 255, visualization: Image | None = None) -> None:
         super().__init__(source)
         self.ignore = ignore
         self.visualization = visualization
@@ -48,9 +46,7 @@ class LabelMap(Raster):
         if pixels.ndim == 3 and pixels.shape[2] in (2, 3, 4):
             colours = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., :1]
             if (colours != colours[..., :1]).any():
-                raise InputError(
-                    "the label map holds colours rather than ids. Map each colour to an id first."
-                )
+                raise InputError("the label map holds colours rather than ids. Map each colour to an id first.")
             pixels = pixels[..., 0]
         ids = super()._checked(pixels)
         return ids if ids.dtype.kind in "iu" else as_numbers(ids, np.uint8 if ids.dtype == bool else np.int32)
@@ -81,9 +77,7 @@ class Panoptic:
     @classmethod
     def of(cls, category: "RasterSource | LabelMap", instance: "RasterSource | LabelMap") -> "Panoptic":
         """From paths, encoded bytes, arrays or PIL images."""
-        return cls(
-            *(ids if isinstance(ids, LabelMap) else LabelMap(ids, ignore=0) for ids in (category, instance))
-        )
+        return cls(*(ids if isinstance(ids, LabelMap) else LabelMap(ids, ignore=0) for ids in (category, instance)))
 
     @property
     def size(self) -> Size:

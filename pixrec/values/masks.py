@@ -66,12 +66,16 @@ class Rle:
 class Bitmap(Raster):
     """One object's mask as pixels: anything but 0 is the object. `array` is uint8 0 and 1."""
 
+    def draw(self) -> Array:
+        """`array`, without keeping what had to be decoded: thousands of masks must never all be dense at once."""
+        return self.array if self.data is None else Bitmap(self.data).array
+
     def _checked(self, pixels: Array) -> Array:
         if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
             alpha = pixels[..., -1]
             pixels = pixels[..., :-1] if alpha.all() else alpha
         if pixels.ndim == 3 and pixels.shape[2] == 3:
-            pixels = pixels.any(axis=2)
+            pixels = np.asarray(pixels.any(axis=2))
         pixels = super()._checked(pixels)
         if pixels.dtype.kind not in "biu" and not np.isin(pixels, (0, 1, 255)).all():
             raise InputError("the mask holds values other than 0 and 1. Apply a threshold, as in mask > 0.5.")
@@ -84,9 +88,9 @@ Mask: TypeAlias = Polygons | Rle | Bitmap
 
 def as_mask(value: Any) -> Mask:
     """Tells a mask's form from its type: lists are polygons, mappings are RLE, and the rest are pixels."""
-    if isinstance(value, Polygons | Rle | Bitmap):
+    if isinstance(value, Mask):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return Polygons(value)
     if isinstance(value, Mapping):
         if "counts" not in value or "size" not in value:
@@ -96,9 +100,9 @@ def as_mask(value: Any) -> Mask:
 
 
 def as_masks(values: Iterable[Any]) -> list[Mask]:
-    if isinstance(values, str | bytes | os.PathLike | Mapping) or getattr(values, "ndim", None) == 2:
+    if isinstance(values, (str, bytes, os.PathLike, dict)) or getattr(values, "ndim", None) == 2:
         raise InputError("expected a mask for each object, but found a single mask. Put it in a list.")
-    return [as_mask(value) for value in values]
+    return list(map(as_mask, values))
 
 
 class Masks:
@@ -117,17 +121,16 @@ class Masks:
         self._encoded: list[rle.EncodedMask] | None = None
         for index, mask in enumerate(self.items):
             if not isinstance(mask, Polygons) and mask.size != size:
-                raise InputError(
-                    f"mask {index} is {describe_size(mask.size)}, but the image is {describe_size(size)}"
-                )
+                raise InputError(f"mask {index} is {describe_size(mask.size)}, but the image is {describe_size(size)}")
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __iter__(self) -> Iterator[Array]:
         """Draws one mask at a time."""
-        for mask in self._drawable():
-            yield mask.array if isinstance(mask, Bitmap) else rle.to_dense(mask, self.size)
+        counts = iter(self._counts())
+        for mask in self.items:
+            yield mask.draw() if isinstance(mask, Bitmap) else rle.to_dense(next(counts), self.size)
 
     @overload
     def __getitem__(self, index: int) -> Array: ...
@@ -155,9 +158,9 @@ class Masks:
     def encoded(self) -> list[rle.EncodedMask]:
         """Each mask's PNG, area and box."""
         if self._encoded is None:
+            runs = iter(rle.to_pngs(self._counts(), self.size))
             self._encoded = [
-                rle.dense_to_png(mask.array) if isinstance(mask, Bitmap) else rle.to_png(mask, self.size)
-                for mask in self._drawable()
+                rle.dense_to_png(mask.draw()) if isinstance(mask, Bitmap) else next(runs) for mask in self.items
             ]
         return self._encoded
 
@@ -172,13 +175,10 @@ class Masks:
                 boxes[index] = *points.min(axis=0), *points.max(axis=0)
         return boxes
 
-    def _drawable(self) -> Iterator[Array | Bitmap]:
-        """Each mask as run lengths or as a bitmap."""
+    def _counts(self) -> list[Array]:
+        """The run lengths of the masks that are not bitmaps."""
         outlined = [mask.parts for mask in self.items if isinstance(mask, Polygons)]
         drawn = iter(polygons.to_counts(outlined, self.size))
-        for mask in self.items:
-            if isinstance(mask, Bitmap):
-                # A copy decodes and is let go, so that thousands of masks are never all dense at once.
-                yield mask if mask.data is None else Bitmap(mask.data)
-            else:
-                yield mask.counts if isinstance(mask, Rle) else next(drawn)
+        return [
+            mask.counts if isinstance(mask, Rle) else next(drawn) for mask in self.items if not isinstance(mask, Bitmap)
+        ]

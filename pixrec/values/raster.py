@@ -25,9 +25,9 @@ class Raster:
         self._data: bytes | None = None
         self._header: Header | None = None
         self._array: Array | None = None
-        if isinstance(source, bytes | bytearray | memoryview):
+        if isinstance(source, (bytes, bytearray, memoryview)):
             self._data = bytes(source)
-        elif isinstance(source, str | os.PathLike):
+        elif isinstance(source, (str, os.PathLike)):
             self.path = os.fspath(source)
         else:
             self._array = self._checked(self._from_memory(source))
@@ -73,20 +73,14 @@ class Raster:
         return np.array(self.array, dtype) if copy else np.asarray(self.array, dtype)
 
     def __repr__(self) -> str:
-        return (
-            f"{type(self).__name__}({self.path!r})"
-            if self.path
-            else f"{type(self).__name__}(size={self.size})"
-        )
+        return f"{type(self).__name__}({self.path!r})" if self.path else f"{type(self).__name__}(size={self.size})"
 
     def _from_memory(self, source: Any) -> Array:
         return np.asarray(source)
 
     def _decode(self, data: bytes, header: Header) -> Array:
         if header.format == "jpeg":
-            raise InputError(
-                "this is a JPEG, whose lossy compression has changed the values. Export it as PNG."
-            )
+            raise InputError("this is a JPEG, whose lossy compression has changed the values. Export it as PNG.")
         return images.decode_samples(data)
 
     def _checked(self, pixels: Array) -> Array:
@@ -94,7 +88,5 @@ class Raster:
         if pixels.ndim == 3 and pixels.shape[2] == 1:
             pixels = pixels[..., 0]
         if pixels.ndim != 2:
-            raise InputError(
-                f"expected one channel, of shape (height, width), but found shape {pixels.shape}"
-            )
+            raise InputError(f"expected one channel, of shape (height, width), but found shape {pixels.shape}")
         return pixels

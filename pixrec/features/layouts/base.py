@@ -30,9 +30,7 @@ class Context(msgspec.Struct):
     def check_covers_image(self, size: Size) -> None:
         """Trainers lay annotations over the image. Under another prefix, as predictions are, they may differ."""
         if self.has_own_image and self.size is not None and size != self.size:
-            raise InputError(
-                f"the size is {describe_size(size)}, but the image is {describe_size(self.size)}"
-            )
+            raise InputError(f"the size is {describe_size(size)}, but the image is {describe_size(self.size)}")
 
 
 class Layout(msgspec.Struct, frozen=True, dict=True, omit_defaults=True, tag_field="layout", tag=True):

@@ -52,18 +52,22 @@ class Array(Layout, frozen=True):
     def shape_key(self) -> str | None:
         return f"{self.key}/shape" if self.shape.count(-1) > 1 else None
 
+    @functools.cached_property
+    def _accepted_dtype(self) -> np.dtype[Any]:
+        # The protobuf runtime rounds to float32 by itself.
+        return np.dtype("float64" if self.dtype == "float32" else self.dtype)
+
     def keys(self) -> dict[str, Kind]:
         return {self.key: self.kind} | ({self.shape_key: "int64_list"} if self.shape_key else {})
 
     def write(self, record: Record, value: Any, context: Context) -> None:
         is_text = self.dtype in ("string", "bytes")
-        array = as_strings(value) if is_text else as_numbers(value, self.dtype)
+        array = as_strings(value) if is_text else as_numbers(value, self._accepted_dtype)
         if array.ndim != 1 or self.shape != (-1,):
             array = self._shaped(array)
+        values: list[Any]
         if is_text:
-            values = (
-                [_utf8(text) for text in array.tolist()] if array.ndim == 1 else [*map(_utf8, array.flat)]
-            )
+            values = list(map(_utf8, array.ravel().tolist()))
         elif self.dtype == "float64":
             values = [array.astype("<f8").tobytes()]
         else:
@@ -130,9 +134,7 @@ class Coordinates(Layout, frozen=True):
         row_shape = (len(self.columns),) if self.points is None else (self.points, len(self.columns))
         if array.size and array.shape[1:] != row_shape:
             raise InputError(f"expected rows of shape {row_shape}, but found shape {array.shape}")
-        for key, column in zip(
-            self.column_keys, array.reshape(-1, len(self.columns)).T.tolist(), strict=True
-        ):
+        for key, column in zip(self.column_keys, array.reshape(-1, len(self.columns)).T.tolist(), strict=True):
             record.add(key, "float_list", column)
 
     def read(self, record: Record, context: Context) -> NumpyArray | None:

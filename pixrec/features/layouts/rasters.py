@@ -15,19 +15,7 @@ from pixrec.records.example import Kind, Record
 from pixrec.values.masks import Bitmap
 from pixrec.values.raster import Raster
 
-_RAW_DTYPES = (
-    "bool",
-    "uint8",
-    "int8",
-    "uint16",
-    "int16",
-    "uint32",
-    "int32",
-    "int64",
-    "float16",
-    "float32",
-    "float64",
-)
+_RAW_DTYPES = ("bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "int64", "float16", "float32", "float64")
 
 
 class Encoded(NamedTuple):
@@ -63,9 +51,7 @@ class RasterLayout(Layout, frozen=True):
     """
 
     def keys(self) -> dict[str, Kind]:
-        texts: dict[str, Kind] = {
-            f"{self.key}/{name}": "bytes_list" for name in ("encoded", "format", "dtype")
-        }
+        texts: dict[str, Kind] = {f"{self.key}/{name}": "bytes_list" for name in ("encoded", "format", "dtype")}
         return texts | {f"{self.key}/{name}": "int64_list" for name in ("height", "width", "channels")}
 
     def _write_encoded(self, record: Record, encoded: Encoded, *, with_shape: bool = False) -> None:
@@ -90,14 +76,8 @@ class RasterLayout(Layout, frozen=True):
             return data or None
         dtype = (record.first(f"{self.key}/dtype", "bytes_list") or b"uint8").decode(errors="replace")
         size = self.stored_size(record) or context.size
-        if (
-            dtype not in _RAW_DTYPES
-            or size is None
-            or len(data) % (size[0] * size[1] * np.dtype(dtype).itemsize)
-        ):
-            raise InputError(
-                f"{self.key}/encoded holds {len(data)} raw bytes, which are not {dtype} of size {size}"
-            )
+        if dtype not in _RAW_DTYPES or size is None or len(data) % (size[0] * size[1] * np.dtype(dtype).itemsize):
+            raise InputError(f"{self.key}/encoded holds {len(data)} raw bytes, which are not {dtype} of size {size}")
         return np.frombuffer(data, np.dtype(dtype).newbyteorder("<")).reshape(*size, -1)
 
 
@@ -151,7 +131,8 @@ class LabelRaster(RasterLayout, frozen=True):
         return msgspec.structs.replace(self, key=prefixed(prefix, self.key), alias=alias)
 
     def keys(self) -> dict[str, Kind]:
-        keys = super().keys() | {f"{self.key}/bit_depth": "int64_list"}
+        keys = super().keys()
+        keys[f"{self.key}/bit_depth"] = "int64_list"
         return keys | ({self.alias: "bytes_list"} if self.alias else {})
 
     def encode(self, value: Any, context: Context) -> Encoded:
