@@ -36,6 +36,15 @@ flags.DEFINE_enum(
     FLAGS,
 )
 flags.DEFINE_bool("clear_crowd", False, "Write is_crowd as 0 for every object.", FLAGS)
+flags.DEFINE_enum(
+    "profile",
+    "default",
+    ["default", "panoptic_deeplab", "panoptic_maskrcnn", "deeplab2"],
+    "Write what one of these trainers needs, which differs from what all the others read.",
+    FLAGS,
+)
+flags.DEFINE_string("transform", None, "A YAML file of transforms to apply to every sample.", FLAGS)
+flags.DEFINE_integer("max_side", None, "Shrink images whose longer side is above this.", 1, flag_values=FLAGS)
 flags.DEFINE_integer("jpeg_quality", None, "For JPEGs whose pixels changed; 95 unless given.", flag_values=FLAGS)
 flags.DEFINE_integer("max_example_bytes", None, "Refuse a larger example; 1 GiB unless given.", flag_values=FLAGS)
 flags.DEFINE_bool("overwrite", False, "Replace what the folder holds, if that is something else.", FLAGS)
@@ -58,13 +67,18 @@ def _run(extras: list[str]) -> int:
     import pixrec
 
     names = [field.name for field in dataclasses.fields(pixrec.Settings)]
+    settings = {name: FLAGS[name].value for name in names if name in FLAGS and FLAGS[name].value is not None}
+    if FLAGS.transform or FLAGS.max_side:
+        from pixrec.transforms import config
+
+        settings["transform"] = config.from_flags(FLAGS.transform, FLAGS.max_side)
     summary = pixrec.convert(
         pixrec.formats.Coco(FLAGS.input, FLAGS.images, split=FLAGS.split),
         FLAGS.output,
         workers=FLAGS.workers,
         pipeline_options=None if FLAGS.runner is None else [f"--runner={FLAGS.runner}", *extras],
         overwrite=FLAGS.overwrite,
-        **{name: FLAGS[name].value for name in names if name in FLAGS and FLAGS[name].value is not None},
+        **settings,
     )
     print(summary)
     return 0

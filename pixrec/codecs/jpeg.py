@@ -106,9 +106,10 @@ def _has_blank_sector(body: Array) -> bool:
 def _libjpeg_accepts(tables: bytes) -> bool:
     """Decodes a one-pixel image that has these tables and no data."""
     try:
-        simplejpeg.decode_jpeg(b"\xff\xd8" + tables + b"\xff\xd9", strict=False)
-    except ValueError:
-        return False
+        simplejpeg.decode_jpeg(b"\xff\xd8" + tables + b"\xff\xd9", strict=True)
+    except ValueError as error:
+        # An error replaces this warning. Without `strict`, the warning would hide the error instead.
+        return "premature end of data segment" in str(error) or bool(_HARMLESS_WARNING.search(str(error)))
     return True
 
 

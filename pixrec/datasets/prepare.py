@@ -11,6 +11,14 @@ from pixrec.formats import Listing, Scanner
 def prepare(listing: Listing, settings: Settings, existing: classes.Classes, scanner: Scanner) -> Listing:
     listing = _with_repairs(listing, settings)
     listing = classes.assign(listing, existing, scanner)
+    if settings.transform is not None:
+        from pixrec.datasets import transforming
+
+        listing = transforming.apply(listing, settings.transform, settings.seed)
+    if settings.profile != "default":
+        from pixrec.datasets import profiles
+
+        listing = profiles.apply(listing, settings.profile)
     if any(isinstance(spec, features.Objects) and spec.masks for spec in listing.schema.values()):
         listing = listing.then(repair.audit_masks)
     return listing

@@ -9,6 +9,8 @@ from pixrec.errors import InputError
 from pixrec.formats.source import ExifPolicy, SizePolicy
 from pixrec.records.tfrecord import Compression
 
+Profile = Literal["default", "panoptic_deeplab", "panoptic_maskrcnn", "deeplab2"]
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -26,6 +28,8 @@ class Settings:
         on_size_mismatch: What to do if an image's size is not the one in its annotations: "fail" the
             sample, "rescale" the annotations, or "keep" their coordinates.
         clear_crowd: Whether to write is_crowd as 0 for every object.
+        transform: Applied to every sample, with all its annotations. See `pixrec.transforms`.
+        profile: Writes what one of these trainers needs, which differs from what all the others read.
         jpeg_quality: For JPEGs whose pixels changed. Untouched ones keep their bytes.
         max_example_bytes: A larger example is an error.
     """
@@ -39,6 +43,8 @@ class Settings:
     exif: ExifPolicy = "auto"
     on_size_mismatch: SizePolicy = "fail"
     clear_crowd: bool = False
+    transform: Any = None
+    profile: Profile = "default"
     jpeg_quality: int = DEFAULT_JPEG_QUALITY
     max_example_bytes: int = limits.MAX_EXAMPLE_BYTES
 
@@ -54,4 +60,9 @@ class Settings:
 
     def recorded(self) -> dict[str, Any]:
         """The settings as the manifest keeps them."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        recorded = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        if self.transform is not None:
+            from pixrec.datasets import transforming
+
+            recorded["transform"] = transforming.describe(self.transform)
+        return recorded

@@ -47,8 +47,8 @@ class _Link(msgspec.Struct, gc=False):
     """As much of an annotation as listing needs. The rest is parsed by the worker that loads it."""
 
     image_id: _Id
+    id: _Id | None = None
     category_id: _Id | None = None
-    iscrowd: Any = None
     segmentation: msgspec.Raw = msgspec.Raw(b"[]")
 
 
@@ -87,6 +87,7 @@ class Coco:
         name = storage.base_name(self.annotations)
         by_image = collections.defaultdict(list)
         used_categories = set()
+        annotation_ids = []
         has_masks = False
         for position, annotation in enumerate(file.annotations or ()):
             try:
@@ -95,7 +96,11 @@ class Coco:
                 raise InputError(f"{self.annotations}: annotations[{position}]: {error}. Fix the file.") from None
             by_image[link.image_id].append(annotation)
             used_categories.add(link.category_id)
+            annotation_ids.append(link.id)
             has_masks = has_masks or _has_mask(link.segmentation)
+        if repeated := len(annotation_ids) - annotation_ids.count(None) - len(set(annotation_ids) - {None}):
+            detail = f"{repeated} repeat an earlier one. All are kept, but pycocotools would keep only one of each."
+            scanner.note(self.split, "noted", "annotation ids are not unique", name, detail)
 
         grouped: dict[int | str, list[msgspec.Raw]] = {}
         for image_id, annotations in by_image.items():

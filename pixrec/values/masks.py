@@ -79,7 +79,8 @@ class Bitmap(Raster):
         pixels = super()._checked(pixels)
         if pixels.dtype.kind not in "biu" and not np.isin(pixels, (0, 1, 255)).all():
             raise InputError("the mask holds values other than 0 and 1. Apply a threshold, as in mask > 0.5.")
-        foreground: Array = pixels.astype(bool) if pixels.dtype == bool else pixels != 0
+        # Pillow's booleans hold 255, so those are compared too.
+        foreground: Array = (pixels.view(np.uint8) if pixels.dtype == bool else pixels) != 0
         return foreground.view(np.uint8)
 
 
