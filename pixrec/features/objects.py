@@ -27,9 +27,9 @@ _PLAIN_COLUMNS = {
     "areas": Array("image/object/area", "float32", _EACH),
     "difficult": Array("image/object/difficult", "bool", _EACH),
 }
-_COLUMNS = ("boxes", *_PLAIN_COLUMNS, "masks")
+COLUMNS = ("boxes", *_PLAIN_COLUMNS, "masks")
 # The Object Detection API has keys of its own for these.
-_ATTRIBUTE_KEYS = {name: f"image/object/{name}" for name in ("truncated", "view", "group_of")}
+ATTRIBUTE_KEYS = {name: f"image/object/{name}" for name in ("truncated", "view", "group_of")}
 _ATTRIBUTE_TYPES: dict[str, AttributeType] = {"b": "bool", "i": "int64", "f": "float32", "O": "string"}
 
 
@@ -62,7 +62,7 @@ class Objects(Spec):
     @classmethod
     def of(cls, objects: Instances, **options: Any) -> "Objects":
         """The spec that stores every column that `objects` has."""
-        found: dict[str, Any] = {name: getattr(objects, name) is not None for name in _COLUMNS} | {
+        found: dict[str, Any] = {name: getattr(objects, name) is not None for name in COLUMNS} | {
             "keypoints": 0 if objects.keypoints is None else objects.keypoints.shape[1],
             "skeleton": objects.skeleton,
             "attributes": {name: _ATTRIBUTE_TYPES[each.dtype.kind] for name, each in objects.attributes.items()},
@@ -84,7 +84,7 @@ class Objects(Spec):
             layouts["keypoints"] = Coordinates("image/object/keypoint", ("x", "y"), points=self.keypoints)
             layouts["visibility"] = Array("image/object/keypoint/visibility", "int64", (-1, self.keypoints))
         for name, dtype in self.attributes.items():
-            key = _ATTRIBUTE_KEYS.get(name, f"image/object/attribute/{name}")
+            key = ATTRIBUTE_KEYS.get(name, f"image/object/attribute/{name}")
             layouts[ATTRIBUTE_PREFIX + name] = Array(key, dtype, _EACH)
         return layouts
 
@@ -157,7 +157,7 @@ class Objects(Spec):
         if self.attributes.items() - attributes.items() or len({self.keypoints, other.keypoints} - {0}) > 1:
             return None
         options: dict[str, Any] = {
-            name: getattr(self, name) or getattr(other, name) for name in (*_COLUMNS, "keypoints", "skeleton")
+            name: getattr(self, name) or getattr(other, name) for name in (*COLUMNS, "keypoints", "skeleton")
         }
         return dataclasses.replace(self, attributes=attributes, **options)
 

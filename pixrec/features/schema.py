@@ -1,5 +1,6 @@
 """A named set of specs, which turns samples into records and back."""
 
+import contextlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -125,10 +126,15 @@ class Schema(Mapping[str, Spec]):
                         layouts[field].write(record, field_value, context)
         return record
 
-    def decode(self, record: Record, *, key: str = "", names: Iterable[str] | None = None) -> values.Sample:
-        """Reads the values that the record has, or only those in `names`. No pixels are decoded yet."""
+    def decode(
+        self, record: Record, *, key: str = "", names: Iterable[str] | None = None, measure: bool = False
+    ) -> values.Sample:
+        """Reads the values that the record has, or only those in `names`. No pixels are decoded yet.
+
+        With `measure`, an image's size comes from its own header, since other writers' stated sizes can be wrong.
+        """
         context = Context()
-        sizes = {prefix: size for prefix, name in self._images.items() if (size := self._size(record, name))}
+        sizes = {prefix: size for prefix, name in self._images.items() if (size := self._size(record, name, measure))}
         found = {}
         for name in self._specs if names is None else names:
             spec = self._specs[name]
@@ -139,11 +145,12 @@ class Schema(Mapping[str, Spec]):
                     found[name] = spec.from_fields(fields, context)
         return values.Sample(found, key=key)
 
-    def _size(self, record: Record, name: str) -> Size | None:
+    def _size(self, record: Record, name: str, measure: bool) -> Size | None:
         picture: Any = self.layouts[name]["value"]
         size: Size | None = picture.stored_size(record)
-        if size is None and (image := picture.read(record, Context())) is not None:
-            return image.size  # type: ignore[no-any-return]
+        if (size is None or measure) and (image := picture.read(record, Context())) is not None:
+            with contextlib.suppress(InputError) if size else about(name):
+                size = image.size
         return size
 
     def to_stored(self) -> dict[str, StoredSpec]:

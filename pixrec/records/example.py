@@ -91,11 +91,11 @@ class Record:
         return self._features[key].WhichOneof("kind") if key in self._features else None
 
     def get(self, key: str, kind: Kind) -> Sequence[Any] | None:
-        """The list under `key`, or None if there is none. A list of another kind is an error."""
+        """The list under `key`, or None if there is none. Values of another kind are an error."""
         found = self.kind(key)
         if found is None:
             return None
-        if found != kind:
+        if found != kind and self[key]:
             raise InputError(f"{key} holds a {found}, but a {kind} is expected")
         values: Sequence[Any] = getattr(self._features[key], kind).value
         return values
