@@ -1,14 +1,17 @@
 """`convert`: list, plan, write the shards on some runner, publish."""
 
+import functools
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
 
-from pixrec.datasets import claims, classes, journal, manifest, plan, publish, staging
-from pixrec.datasets.finalize import Finalizer, PendingSplit
-from pixrec.datasets.prepare import prepare
+from pixrec.datasets import claims, publish, staging
+from pixrec.datasets.finalize import Finalizer
+from pixrec.datasets.manifest import Manifest
+from pixrec.datasets.plan import ShardTask
+from pixrec.datasets.resume import remaining_work
 from pixrec.datasets.settings import Settings
 from pixrec.datasets.shard import write_shard
 from pixrec.datasets.summary import Summary
@@ -17,6 +20,8 @@ from pixrec.errors import InputError
 from pixrec.formats import Listing, Scanner, Source
 from pixrec.records import storage
 from pixrec.terminal import counted
+
+_Run: TypeAlias = Callable[[Sequence[ShardTask], Finalizer], Manifest | None]
 
 _log = logging.getLogger(__name__)
 
@@ -53,50 +58,26 @@ def convert(
     """
     started = time.monotonic()
     chosen, output = Settings(**settings), storage.absolute(output)
-    if storage.is_file(output):
-        raise InputError(f"{output} is a file, but the output is a folder of shards. Use another --output.")
+    run: _Run
     with Workers(workers) as pool:
+        if pipeline_options is None:
+            run = functools.partial(_run_locally, pool=pool, progress=progress)
+        else:
+            run = _beam_runner(pipeline_options, output, workers)
+        if storage.is_file(output):
+            raise InputError(f"{output} is a file, but the output is a folder of shards. Use another --output.")
         scanner = Scanner(pool.map)
-        listing = _scan(source, scanner)
+        listing = _scan(source, chosen, scanner)
         with claims.claim(output, listing.splits):
-            with journal.exclusive(output) as current:
-                pass
-            listing = prepare(listing, chosen, _existing_classes(current, listing), scanner)
-            recipe = plan.recipe_for(listing, chosen)
-            destination = publish.Destination(
-                output, recipe.schema, listing.classes, chosen.compression, chosen.recorded(), overwrite
-            )
-            plans = plan.plan(listing, recipe, output, scanner.findings)
-            unchanged = [
-                name
-                for name, each in plans.items()
-                if publish.is_published(destination, current, name, each.fingerprint)
-            ]
-            pending = {
-                name: PendingSplit(each.fingerprint, [task.digest for task in each.tasks], each.findings)
-                for name, each in plans.items()
-                if name not in unchanged
-            }
-            if pending:
-                publish.check_room(
-                    destination, current, {name: publish.NewSplit(each.fingerprint) for name, each in pending.items()}
-                )
-            for name in plans:
-                staging.discard(output, name, keep=pending[name].digests if name in pending else ())
-            if pending:
-                tasks = [task for name in pending for task in plans[name].tasks]
-                finalize = Finalizer(destination, pending, skips_allowed=chosen.on_error == "skip")
-                if pipeline_options is None:
-                    current = finalize(_with_progress(pool.each(write_shard, tasks), tasks, progress))
-                else:
-                    from pixrec.beam_jobs import job
-
-                    current = job.run(tasks, finalize, pipeline_options)
-    assert current is not None
-    return Summary(output, current, tuple(pending), tuple(unchanged), time.monotonic() - started)
+            work = remaining_work(listing, chosen, output, scanner, overwrite=overwrite)
+            with work.tidying_up():
+                published = run(work.tasks, work.finalize) if work.tasks else work.manifest
+    pending = tuple(work.finalize.splits)
+    written, planned = (pending, ()) if published else ((), pending)
+    return Summary(output, published or work.manifest, written, work.unchanged, planned, time.monotonic() - started)
 
 
-def _scan(source: Source, scanner: Scanner) -> Listing:
+def _scan(source: Source, settings: Settings, scanner: Scanner) -> Listing:
     listing = source.scan(scanner)
     publish.check_split_names(listing.splits)
     if not any(listing.splits.values()):
@@ -106,18 +87,20 @@ def _scan(source: Source, scanner: Scanner) -> Listing:
     return listing
 
 
-def _existing_classes(current: manifest.Manifest | None, listing: Listing) -> classes.Classes:
-    """The classes of the splits that will stay in the folder, whose ids the new splits must share."""
-    has_other_splits = current is not None and current.splits.keys() - listing.splits.keys()
-    return (
-        current.classes
-        if current and has_other_splits and classes.are_related(current.classes, listing.classes)
-        else {}
-    )
+def _beam_runner(options: Any, output: str, workers: int | None) -> _Run:
+    from pixrec.beam_jobs import job, runners
+
+    runner = runners.Runner(options)
+    runner.check_reachable([output])
+    return functools.partial(job.run, runner=runner, workers=workers)
+
+
+def _run_locally(tasks: Sequence[ShardTask], finalize: Finalizer, pool: Workers, progress: bool | None) -> Manifest:
+    return finalize(_with_progress(pool.each(write_shard, tasks), tasks, progress))
 
 
 def _with_progress(
-    receipts: Iterable[staging.Receipt], tasks: Sequence[plan.ShardTask], progress: bool | None
+    receipts: Iterable[staging.Receipt], tasks: Sequence[ShardTask], progress: bool | None
 ) -> Iterator[staging.Receipt]:
     if not (sys.stderr.isatty() if progress is None else progress):
         yield from receipts

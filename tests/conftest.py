@@ -43,3 +43,17 @@ def shapes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shapes")
     demo.draw_shapes(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def _object_stores(tmp_path_factory):
+    from tests import object_stores
+
+    with object_stores.running(tmp_path_factory.mktemp("stores")):
+        yield
+
+
+@pytest.fixture(params=["s3", "gs"])
+def bucket(request, _object_stores):
+    """An empty folder in each kind of emulated bucket."""
+    return f"{request.param}://bucket/{os.urandom(4).hex()}"

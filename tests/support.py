@@ -106,3 +106,13 @@ def run_python(*arguments, check=True, **options):
 
 def run_pixrec(*arguments, **options):
     return run_python("-m", "pixrec", *arguments, **options)
+
+
+def shapes_source(shapes, split="train"):
+    """One split of the `shapes` fixture, or of a copy of it in a bucket."""
+    return pixrec.formats.Coco(f"{shapes}/annotations/instances_{split}.json", f"{shapes}/{split}")
+
+
+def without_manifest(files):
+    """The manifest's fingerprints cover the input files' times, which differ between copies of the input."""
+    return {name: content for name, content in files.items() if name != "manifest.json"}

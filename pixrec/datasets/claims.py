@@ -66,7 +66,7 @@ def _acquire(folder: str, path: str, own: _Claim) -> None:
     first_seen: dict[tuple[str, _Claim], float] = {}
     started, has_said = time.monotonic(), False
     while True:
-        storage.write(path, msgspec.json.encode(own))
+        _write(path, own)
         rivals = []
         for other_path, other in _claims(folder):
             # Timed by our own clock, since the other machine's may be off.
@@ -90,13 +90,25 @@ def _acquire(folder: str, path: str, own: _Claim) -> None:
 def _claims(folder: str) -> Iterator[tuple[str, _Claim]]:
     for name in storage.list_folder(folder)[1]:
         path = storage.join(folder, name)
-        with contextlib.suppress(InputError, msgspec.DecodeError):  # Released or half-written meanwhile.
-            if name.endswith(".json"):
-                yield path, msgspec.json.decode(storage.read(path), type=_Claim)
+        if not name.endswith(".json"):
+            storage.remove([path])  # Half-written. If its writer is alive after all, it tries again.
+            continue
+        with contextlib.suppress(InputError, msgspec.DecodeError):  # Released meanwhile.
+            yield path, msgspec.json.decode(storage.read(path), type=_Claim)
+
+
+def _write(path: str, own: _Claim) -> None:
+    while True:
+        try:
+            return storage.write(path, msgspec.json.encode(own))
+        except StorageError as error:
+            was_swept_away = isinstance(error.__cause__, FileNotFoundError) and error.__cause__.filename2
+            if not was_swept_away:
+                raise
 
 
 def _keep_alive(path: str, own: _Claim, released: threading.Event) -> None:
     while not released.wait(HEARTBEAT_SECONDS):
         own = msgspec.structs.replace(own, beat=own.beat + 1)
         with contextlib.suppress(StorageError):
-            storage.write(path, msgspec.json.encode(own))
+            _write(path, own)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-from pixrec.datasets import publish, staging
+from pixrec.datasets import journal, publish, staging
 from pixrec.datasets.manifest import Manifest
 from pixrec.errors import ConversionError
 from pixrec.findings import Finding
@@ -34,6 +34,8 @@ class Finalizer:
     def __call__(self, receipts: Iterable[staging.Receipt]) -> Manifest:
         """Takes the receipts in any order, and with repeats."""
         by_digest = {receipt.digest: receipt for receipt in receipts}
+        if any(digest not in by_digest for pending in self.splits.values() for digest in pending.digests):
+            return self._published()
         splits = {}
         for name, pending in self.splits.items():
             own = [by_digest[digest] for digest in pending.digests]
@@ -45,6 +47,18 @@ class Finalizer:
             if not self.skips_allowed:
                 _check_losses(name, split)
         return publish.publish(self.destination, splits)
+
+    def fingerprints(self) -> dict[str, str]:
+        return {name: pending.fingerprint for name, pending in self.splits.items()}
+
+    def _published(self) -> Manifest:
+        """Receipts are missing, which is right only if this step has run before."""
+        output = self.destination.output
+        current = journal.settled_manifest(output)
+        states = [publish.is_published(output, current, *each) for each in self.fingerprints().items()]
+        if current is None or not all(states):
+            raise ConversionError("The run ended with shards unwritten. Run the same command again to go on.")
+        return current
 
     def _check_failures(self, splits: dict[str, publish.NewSplit]) -> None:
         failures = [each for split in splits.values() for each in split.findings if each.action == "skipped"]

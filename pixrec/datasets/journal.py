@@ -41,6 +41,12 @@ def exclusive(output: str) -> Iterator[manifest.Manifest | None]:
         yield manifest.read(output)
 
 
+def settled_manifest(output: str) -> manifest.Manifest | None:
+    """The folder's manifest, once any commit that was cut short has been finished."""
+    with exclusive(output) as current:
+        return current
+
+
 def commit(output: str, journal: Journal, small_files: Mapping[str, bytes], new: manifest.Manifest) -> None:
     """Applies the journal, writes the small files, and then the manifest. Call it inside `exclusive`."""
     moves = list(journal.moves)

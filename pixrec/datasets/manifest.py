@@ -76,6 +76,10 @@ class Split(msgspec.Struct, frozen=True, omit_defaults=True):
     schema: dict[str, StoredSpec] | None = None
     """Present if the split has only part of the dataset's schema."""
 
+    def files(self) -> list[str]:
+        shard_files = [file for shard in self.shards for file in shard.files]
+        return [*shard_files, self.findings_file] if self.findings_file else shard_files
+
 
 class Manifest(msgspec.Struct, frozen=True):
     format_version: int
@@ -93,9 +97,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
     def files(self) -> list[str]:
         """Every file of the dataset but the manifest."""
-        splits = self.splits.values()
-        shard_files = [file for split in splits for shard in split.shards for file in shard.files]
-        return shard_files + [split.findings_file for split in splits if split.findings_file] + self.trainer_files
+        return [file for split in self.splits.values() for file in split.files()] + self.trainer_files
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import google_crc32c
 import msgspec
 
 from pixrec.datasets import classes, journal, manifest, staging, trainer_files
@@ -45,19 +46,35 @@ def check_split_names(names: Collection[str]) -> None:
             raise InputError(f"The split name {name!r} becomes part of file names. Use letters, digits, _ and -.")
 
 
-def is_published(destination: Destination, current: Manifest | None, name: str, fingerprint: str) -> bool:
-    """Whether the folder holds this very split, with all its files."""
+def is_published(
+    output: str, current: Manifest | None, name: str, fingerprint: str, *, read_shards: bool = False
+) -> bool:
+    """Whether the folder holds this very split, with all its files. `read_shards` also checks their checksums."""
     split = current.splits.get(name) if current else None
-    if split is None or split.fingerprint != fingerprint:
+    if current is None or split is None or split.fingerprint != fingerprint:
         return False
-    files = [storage.join(destination.output, file) for shard in split.shards for file in shard.files]
-    stamps = storage.stamps(files)
-    return all(stamps) and [stamp and stamp[0] for stamp in stamps[::3]] == [shard.bytes for shard in split.shards]
+    files = [*split.files(), *current.trainer_files]
+    stamps = dict(zip(files, storage.stamps([storage.join(output, file) for file in files]), strict=True))
+    return all(stamps.values()) and all(
+        (stamps[shard.file] or (0,))[0] == shard.bytes
+        and (not read_shards or int(shard.crc32c, 16) == _checksum(storage.join(output, shard.file)))
+        for shard in split.shards
+    )
 
 
-def check_room(destination: Destination, current: Manifest | None, splits: Mapping[str, NewSplit]) -> None:
-    """Raises DatasetError if publishing these splits would replace anything that it may not."""
-    _check_foreign_files(destination.output, current, _updated(destination, current, splits)[0])
+def _checksum(path: str) -> int:
+    checksum = 0
+    with storage.open_file(path) as file:
+        while piece := file.read(1 << 20):
+            checksum = google_crc32c.extend(checksum, piece)
+    return checksum
+
+
+def check_room(destination: Destination, current: Manifest | None, fingerprints: Mapping[str, str]) -> Manifest:
+    """The manifest with these splits, still empty. Raises DatasetError if they would replace what they may not."""
+    provisional, _ = _updated(destination, current, {name: NewSplit(each) for name, each in fingerprints.items()})
+    _check_foreign_files(destination.output, current, provisional)
+    return provisional
 
 
 def publish(destination: Destination, splits: Mapping[str, NewSplit]) -> Manifest:
@@ -66,7 +83,7 @@ def publish(destination: Destination, splits: Mapping[str, NewSplit]) -> Manifes
     with journal.exclusive(output) as current:
         staged = {name: split for name, split in splits.items() if _is_staged(output, split)}
         for name in splits.keys() - staged.keys():
-            if not is_published(destination, current, name, splits[name].fingerprint):
+            if not is_published(output, current, name, splits[name].fingerprint):
                 raise DatasetError(f"Staged shards of {name!r} are gone from {output}. Run the same command again.")
         if current and not staged:
             return current

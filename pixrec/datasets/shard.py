@@ -9,7 +9,7 @@ import numpy as np
 from pixrec.datasets import staging
 from pixrec.datasets.plan import UNREADABLE, Recipe, ShardTask
 from pixrec.datasets.workers import map_ahead
-from pixrec.errors import InputError, PixrecError
+from pixrec.errors import InputError, PixrecError, StorageError
 from pixrec.features.layouts import Context
 from pixrec.findings import Finding
 from pixrec.formats import Item, Loader
@@ -86,11 +86,14 @@ def _encode(recipe: Recipe, item: Item, source_id: int) -> _Outcome:
             sample = step(sample, loader)
         context = Context(note=loader.note, decode_all=settings.verify == "decode", jpeg_quality=settings.jpeg_quality)
         payload = recipe.schema.encode(sample, context).serialize(settings.max_example_bytes)
-    except InputError as error:
+    except (InputError, FileNotFoundError) as error:
         return _Outcome(source_id, [Finding("skipped", UNREADABLE, item.key, str(error))])
+    except PixrecError:
+        raise
+    except OSError as error:
+        raise StorageError(f"Cannot read {item.key}: {error}. Once that is put right, run it again.") from error
     except Exception as error:
-        if not isinstance(error, PixrecError):
-            error.add_note(f"While converting {item.key}")
+        error.add_note(f"While converting {item.key}")
         raise
     return _Outcome(source_id, loader.findings, sample, payload)
 

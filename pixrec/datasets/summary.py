@@ -16,12 +16,14 @@ class Summary:
         manifest: All that the folder holds now.
         written: The splits that this run wrote.
         unchanged: The splits that were there already, exactly as this run would have written them.
+        planned: The splits of a Beam job that was only prepared, as a dry run or a template. They are empty.
     """
 
     output: str
     manifest: Manifest
     written: tuple[str, ...]
     unchanged: tuple[str, ...]
+    planned: tuple[str, ...]
     seconds: float
 
     def __str__(self) -> str:
@@ -32,6 +34,8 @@ class Summary:
             lines += [f"  {line}" for tally in split.skips + split.repairs for line in describe_tally(tally)]
             if split.findings_file:
                 lines.append(f"  All are listed in {storage.join(self.output, split.findings_file)}")
+        if self.planned:
+            return "\n".join([*lines, f"The job for {', '.join(self.planned)} is valid, but has not been run."])
         verb = "Wrote" if self.written else "Nothing to do for"
         return printable("\n".join([*lines, f"{verb} {self.output} ({self.seconds:.1f} s)."]))
 

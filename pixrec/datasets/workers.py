@@ -45,7 +45,6 @@ class Workers:
         # A daemon, such as a data loader's worker, may not have children.
         self._count = 1 if multiprocessing.current_process().daemon else count or _usable_cores()
         self._executor: Executor | None = None
-        self._earlier_children = set(multiprocessing.active_children())
 
     def __enter__(self) -> Self:
         if self._count > 1 and _can_fork():
@@ -56,15 +55,10 @@ class Workers:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._executor is None:
-            return
-        if error_type is not None:
-            for child in set(multiprocessing.active_children()) - self._earlier_children:
-                child.terminate()
-        self._executor.shutdown()
+        self._stop(at_once=error_type is not None)
 
     def each(self, function: Callable[[_T], _R], tasks: Sequence[_T]) -> Iterator[_R]:
-        """Maps over long tasks, in order."""
+        """Maps over long tasks, in order. If one fails, the others are stopped before its error is raised."""
         if self._count == 1 or len(tasks) <= 1:
             yield from map(function, tasks)
             return
@@ -73,7 +67,10 @@ class Workers:
             yield from map_ahead(
                 lambda task: executor.submit(_call, cloudpickle.dumps((function, task))), tasks, 4 * self._count
             )
-        except BrokenExecutor:
+        except (Exception, KeyboardInterrupt) as error:
+            self._stop(at_once=True)
+            if not isinstance(error, BrokenExecutor):
+                raise
             raise ConversionError(
                 "A worker process died, most likely killed for lack of memory. Finished shards are kept: "
                 "run the same command again, with fewer --workers if it happens again."
@@ -84,6 +81,15 @@ class Workers:
         chunks = [values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK)]
         for results in self.each(functools.partial(_map_chunk, function), chunks):
             yield from results
+
+    def _stop(self, *, at_once: bool) -> None:
+        executor: Any = self._executor
+        self._executor = None
+        if executor is not None:
+            # Before Python 3.14 an executor has no public way to stop a task that is under way.
+            for process in list((executor._processes or {}).values()) if at_once else ():
+                process.terminate()
+            executor.shutdown()
 
     def _spawn(self) -> Executor:
         # Unlike multiprocessing's spawn, loky neither runs the user's script again nor needs one.

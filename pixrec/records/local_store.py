@@ -73,11 +73,9 @@ class LocalStore:
 
     @contextlib.contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
-        folder = os.path.dirname(path) or "."
-        os.makedirs(folder, exist_ok=True)
-        temporary = f"{folder}/.pixrec-{os.urandom(8).hex()}.tmp"
+        temporary = f"{os.path.dirname(path) or '.'}/.pixrec-{os.urandom(8).hex()}.tmp"
         try:
-            with _EagerFile(io.FileIO(temporary, "wb")) as file:
+            with _EagerFile(_open_new(temporary)) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -98,8 +96,18 @@ class LocalStore:
 
     def remove(self, paths: Sequence[str]) -> None:
         for path in paths:
-            with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 os.remove(path)
+
+
+def _open_new(path: str, attempts: int = 5) -> io.FileIO:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return io.FileIO(path, "wb")
+    except (FileNotFoundError, FileExistsError):  # Another run may have pruned the folder while it was empty.
+        if attempts == 1:
+            raise
+        return _open_new(path, attempts - 1)
 
 
 def _stamp(path: str) -> Stamp | None:

@@ -110,9 +110,11 @@ def _filesystem(path: str) -> Any:
     import fsspec
 
     protocol = path.partition("://")[0]
+    # As Google's own clients do, offer an emulator no credentials.
+    is_emulated = _EXTRAS.get(protocol) == "gcp" and "STORAGE_EMULATOR_HOST" in os.environ
     try:
         # Other processes write to the same folders, so a cached listing would be stale.
-        return fsspec.filesystem(protocol, use_listings_cache=False)
+        return fsspec.filesystem(protocol, use_listings_cache=False, **({"token": "anon"} if is_emulated else {}))
     except ImportError as error:
         fix = f'Run pip install ".[{_EXTRAS[protocol]}]" in the pixrec checkout.' if protocol in _EXTRAS else error
         raise OSError(f"{protocol}:// needs another package. {fix}") from None

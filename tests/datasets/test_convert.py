@@ -12,6 +12,7 @@ from pixrec import features
 from pixrec.datasets import plan
 from pixrec.formats import Class, Item, Listing
 from tests import support
+from tests.support import shapes_source
 
 
 class Numbers:
@@ -27,10 +28,6 @@ class Numbers:
 
     def load(self, item, loader):
         return pixrec.Sample(image=loader.image(self.image)[0], label=item.data)
-
-
-def shapes_source(shapes, split="train"):
-    return pixrec.formats.Coco(shapes / f"annotations/instances_{split}.json", shapes / split)
 
 
 def test_shards_are_equal_and_shuffled(tmp_path):
