@@ -99,7 +99,7 @@ def python_environment(**variables):
 
 def run_python(*arguments, check=True, **options):
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=python_environment(), timeout=300, **options)
+    done = subprocess.run(command, capture_output=True, text=True, env=python_environment(), timeout=120, **options)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
 

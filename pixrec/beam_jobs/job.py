@@ -4,6 +4,7 @@ The graph is one straight line, since Dask silently mishandles any other. Only t
 """
 
 import contextlib
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -32,9 +33,12 @@ def run(
     runner.check_reachable(file for task in tasks for item in task.items for file in item.files)
     pipeline = build(tasks, finalize, runner, workers)
     try:
-        if not _execute(pipeline, runner):
-            return None
+        with _unlogged_failures():
+            if not _execute(pipeline, runner):
+                return None
     except Exception as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # Beam wraps whatever passes through a step.
+            raise error.__context__ from None
         # A runner buries the finalizer's message in a traceback, so where that step was reached it is run here.
         receipts = [staging.find(output, task.split, task.digest) for task in tasks]
         if not all(receipts):
@@ -60,6 +64,17 @@ def build(tasks: Sequence[ShardTask], finalize: Finalizer, runner: Runner, worke
         | "Publish" >> beam.Map(_publish, last, finalize.destination.output, finalize.fingerprints())
     )
     return pipeline
+
+
+@contextlib.contextmanager
+def _unlogged_failures() -> Iterator[None]:
+    """Beam logs the traceback of a step's error before raising it, which would bury our message."""
+    log = logging.getLogger("apache_beam.runners.common")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = was_disabled
 
 
 def _execute(pipeline: Any, runner: Runner) -> bool:

@@ -83,6 +83,7 @@ class Runner:
                 dask.npartitions = partitions
         elif not self.is_local:
             self._send_pixrec()
+            self._make_local_staging_folders()
         try:
             return beam.Pipeline(options=self.options)
         except (ValueError, ImportError) as error:
@@ -97,6 +98,13 @@ class Runner:
         setup.extra_packages = [wheel.build(folder, pinned=not has_own_container), *(setup.extra_packages or ())]
         if setup.setup_file:
             setup.setup_file = os.path.abspath(setup.setup_file)  # Beam crashes on a bare file name.
+
+    def _make_local_staging_folders(self) -> None:
+        """Beam would retry for ever."""
+        cloud = self.options.view_as(pipeline_options.GoogleCloudOptions)
+        for folder in (cloud.staging_location, os.path.dirname(cloud.template_location or "")):
+            if folder and not storage.is_remote(folder):
+                os.makedirs(folder, exist_ok=True)
 
     def _refuse_unknown_flags(self) -> None:
         """Beam would ignore a misspelt flag, be it one of its own or one of ours."""

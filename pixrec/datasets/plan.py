@@ -70,29 +70,30 @@ def plan(listing: Listing, recipe: Recipe, output: str, findings: dict[str, list
     plans = {}
     for split, items in sorted(listing.splits.items()):
         found = list(findings.get(split, ()))
-        source_ids = _source_ids(items, numbers)
-        order = _shuffled(items, settings.seed)
         if settings.on_error == "skip":
             found += [Finding("skipped", UNREADABLE, item.key, item.problem) for item in items if item.problem]
-            order = [position for position in order if not items[position].problem]
-        stamps = _stamps(items)
-        total_bytes = sum(stamp[0] for its_stamps in stamps for stamp in its_stamps if stamp)
-        count = settings.num_shards or default_shard_count(len(order), total_bytes)
-
+        source_ids, stamps = _source_ids(items, numbers), _stamps(items)
+        total_bytes = sum(stamp[0] for stamp in stamps.values() if stamp)
         tasks, digests = [], []
-        for number in range(count):
-            chosen = order[len(order) * number // count : len(order) * (number + 1) // count]
-            content = [
-                (items[i].key, items[i].data, str(items[i].id), items[i].problem, source_ids[i], stamps[i])
-                for i in chosen
-            ]
-            digests.append(fingerprint.of_data([recipe_digest, split, number, content]))
-            digest = fingerprint.of_data([VERSION, digests[-1]])[:32]
-            tasks.append(
-                ShardTask(output, split, digest, recipe, [items[i] for i in chosen], [source_ids[i] for i in chosen])
-            )
+        for number, chosen in enumerate(_cut(items, total_bytes, settings)):
+            its_items, its_ids = [items[each] for each in chosen], [source_ids[each] for each in chosen]
+            content = [(item.key, item.data, str(item.id), item.problem) for item in its_items]
+            versions = [stamps[file] for item in its_items for file in item.files]
+            digests.append(fingerprint.of_data([recipe_digest, split, number, content, its_ids, versions]))
+            # Shards that another release staged are not mixed in, but a dataset that it finished stands.
+            staged_name = fingerprint.of_data([VERSION, digests[-1]])[:32]
+            tasks.append(ShardTask(output, split, staged_name, recipe, its_items, its_ids))
         plans[split] = SplitPlan(fingerprint.of_data([settings.on_error, digests])[:32], tasks, found)
     return plans
+
+
+def _cut(items: Sequence[Item], total_bytes: int, settings: Settings) -> Iterator[list[int]]:
+    """The positions of each shard's items. Those known to be skipped take no place, so shards stay equal."""
+    order = [each for each, item in enumerate(items) if not (item.problem and settings.on_error == "skip")]
+    order.sort(key=lambda each: shuffle_key(settings.seed, items[each].key))
+    count = settings.num_shards or default_shard_count(len(order), total_bytes)
+    for number in range(count):
+        yield order[len(order) * number // count : len(order) * (number + 1) // count]
 
 
 def default_shard_count(items: int, total_bytes: int) -> int:
@@ -104,13 +105,9 @@ def shuffle_key(seed: int, key: str) -> bytes:
     return hashlib.blake2b(f"{seed} {key}".encode(errors="surrogateescape"), digest_size=8).digest()
 
 
-def _shuffled(items: Sequence[Item], seed: int) -> list[int]:
-    return sorted(range(len(items)), key=lambda position: shuffle_key(seed, items[position].key))
-
-
-def _stamps(items: Sequence[Item]) -> list[tuple[storage.Stamp | None, ...]]:
-    stamps = iter(storage.stamps([file for item in items for file in item.files]))
-    return [tuple(itertools.islice(stamps, len(item.files))) for item in items]
+def _stamps(items: Sequence[Item]) -> dict[str, storage.Stamp | None]:
+    files = list(dict.fromkeys(file for item in items for file in item.files))
+    return dict(zip(files, storage.stamps(files), strict=True))
 
 
 def _is_usable(image_id: object) -> bool:

@@ -13,7 +13,13 @@ from tests import object_stores, support
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("bucket", ["gs"], indirect=True)]
 
-DATAFLOW = ["--runner=DataflowRunner", "--project=p", "--region=us-central1", "--no_auth", "--sdk_location=container"]
+DATAFLOW = [
+    "--runner=DataflowRunner",
+    "--project=demo",
+    "--region=us-central1",
+    "--no_auth",
+    "--sdk_location=container",
+]
 # What a worker does: it takes the job's steps from the staged graph, and runs them.
 WORKER = """
 import sys

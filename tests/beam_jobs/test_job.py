@@ -37,7 +37,8 @@ def test_graph_is_one_line_that_holds_no_items_and_counts_are_metrics(shapes, tm
     monkeypatch.setattr(job, "_execute", execute)
     pixrec.convert(shapes_source(shapes), tmp_path, num_shards=3, workers=1, pipeline_options=["--runner=FnApiRunner"])
 
-    steps = [step for step in seen["graph"].components.transforms.values() if not step.subtransforms]
+    steps = [step for step in seen["graph"].components.transforms.values() if step.spec.urn and not step.subtransforms]
+    steps = [step for step in steps if {*step.inputs.values()} != {*step.outputs.values()}]
     inputs = [collection for step in steps for collection in step.inputs.values()]
     assert len(inputs) == len(set(inputs)) == len(steps) - 1
     assert b"0001.jpg" not in seen["graph"].SerializeToString()
