@@ -1,0 +1,138 @@
+"""Writes a PCollection as a complete dataset."""
+
+import collections
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
+
+import apache_beam as beam
+
+from pixrec.beam_jobs import metrics, spill
+from pixrec.datasets import fingerprint, manifest, plan, publish, staging
+from pixrec.datasets.settings import Settings
+from pixrec.datasets.workers import map_ahead
+from pixrec.errors import InputError
+from pixrec.features import Schema
+from pixrec.features.survey import Survey
+from pixrec.formats import Class
+from pixrec.records import storage
+from pixrec.records.remote_store import CONCURRENT_REQUESTS
+from pixrec.records.tfrecord import Compression
+
+_Keyed: TypeAlias = tuple[int, Any]
+
+
+class WriteDataset(beam.PTransform):  # type: ignore[misc]
+    """Writes samples, `ExampleBuilder`s or Examples as shuffled shards with an index and a manifest.
+
+    Records wait in the output folder while pointers to them are shuffled, so no image goes through a shuffle
+    and no shard is held in memory. The same elements and seed give the same bytes on any runner. The result is
+    a PCollection of the one manifest.
+
+    Args:
+        output: A folder or a URL. It may hold other splits of the same dataset.
+        split: The split's name.
+        schema: Required for samples. Builders bring their own, and that of Examples is worked out.
+        classes: For each feature that holds class ids, what they mean.
+        num_shards: By default about 100 MB each. Their lengths are equal up to chance.
+        seed: Decides the shuffle.
+        compression: "gzip" compresses each shard as a whole.
+        overwrite: Whether to replace what the folder holds, if that is something else.
+    """
+
+    def __init__(
+        self,
+        output: storage.PathLike,
+        split: str = "train",
+        *,
+        schema: Schema | None = None,
+        classes: Mapping[str, Sequence[Class]] | None = None,
+        num_shards: int | None = None,
+        seed: int = 0,
+        compression: Compression = "none",
+        overwrite: bool = False,
+    ) -> None:
+        super().__init__()
+        publish.check_split_names([split])
+        Settings(num_shards=num_shards, compression=compression)
+        settings = {"num_shards": num_shards, "seed": seed, "compression": compression}
+        output = storage.absolute(output)
+        self._steps = _Steps(publish.Destination(output, Schema(), classes or {}, compression, settings, overwrite), split)
+        self._spill = spill.Spill(storage.join(output, staging.folder_of(split)), spill.with_source_id(schema), seed)
+
+    def expand(self, elements: Any) -> Any:
+        return (
+            elements
+            | "GlobalWindow" >> beam.WindowInto(beam.window.GlobalWindows())
+            | "Spill" >> beam.ParDo(self._spill)
+            | "KeyFiles" >> beam.Map(lambda spilled: (0, spilled)).with_output_types(_Keyed)
+            | "GatherFiles" >> beam.GroupByKey()
+            | "CountShards" >> beam.FlatMap(self._steps.count_shards)
+            | "SpreadFiles" >> beam.Reshuffle()
+            | "AssignShards" >> beam.FlatMap(self._steps.assign_shards).with_output_types(_Keyed)
+            | "GatherShards" >> beam.GroupByKey()
+            | "WriteShards" >> beam.Map(self._steps.write_shard).with_output_types(_Keyed)
+            | "GatherReceipts" >> beam.GroupByKey()
+            | "Publish" >> beam.Map(self._steps.publish)
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Steps:
+    """The graph is one straight line, as Dask needs, so the schema travels with the pointers."""
+
+    destination: publish.Destination
+    split: str
+
+    def count_shards(self, gathered: tuple[int, Iterable[spill.Spilled]]) -> Iterator[tuple[int, str | Schema]]:
+        tables, records, size, schema, survey = [], 0, 0, Schema(), Survey()
+        for spilled in gathered[1]:
+            tables.append(spilled.table)
+            records, size = records + spilled.records, size + spilled.size
+            schema = schema.merged(spilled.schema)
+            survey.update(spilled.survey)
+        count = self.destination.settings["num_shards"] or plan.default_shard_count(records, size)
+        # Sorted, since the order in which bundles arrive must not reach the manifest.
+        yield count, Schema(dict(sorted(schema.merged(survey.schema()).items())))
+        yield from ((count, table) for table in tables)
+
+    def assign_shards(self, element: tuple[int, str | Schema]) -> Iterator[_Keyed]:
+        count, content = element
+        if isinstance(content, Schema):  # Goes to every shard, so that one with no records is written too.
+            yield from ((number, content) for number in range(count))
+        else:
+            yield from ((int.from_bytes(each.order[:8]) * count >> 64, each) for each in spill.read_table(content))
+
+    def write_shard(self, gathered: tuple[int, Iterable[spill.Pointer | Schema]]) -> _Keyed:
+        number, contents = gathered[0], list(gathered[1])
+        (schema,) = (each for each in contents if isinstance(each, Schema))
+        pointers = sorted(each for each in contents if not isinstance(each, Schema))
+        output, compression = self.destination.output, self.destination.compression
+        digest = fingerprint.of_data([number, compression, [each.order for each in pointers]])[:32]
+        with ThreadPoolExecutor(CONCURRENT_REQUESTS if storage.is_remote(output) else 1) as threads:
+            payloads = map_ahead(
+                lambda each: threads.submit(storage.read_range, each.path, each.offset, each.size),
+                pointers,
+                2 * CONCURRENT_REQUESTS,
+            )
+            records = zip((each.source_id for each in pointers), payloads, strict=True)
+            receipt = staging.stage(output, self.split, digest, records, _counts(pointers, schema), compression)
+        return 0, (number, metrics.report(receipt), schema if number == 0 else None)
+
+    def publish(self, gathered: tuple[int, Iterable[tuple[int, staging.Receipt, Schema]]]) -> manifest.Manifest:
+        _, receipts, (schema, *_) = zip(*sorted(gathered[1], key=lambda each: each[0]), strict=True)
+        if unknown := self.destination.classes.keys() - schema.keys():
+            raise InputError(f"classes names {sorted(unknown)}, but the features are {list(schema)}.")
+        digest = fingerprint.of_data([[each.digest for each in receipts], schema.to_json(), self.destination.classes])
+        destination = dataclasses.replace(self.destination, schema=schema)
+        return publish.publish(destination, {self.split: publish.NewSplit(digest[:32], receipts)})
+
+
+def _counts(pointers: Iterable[spill.Pointer], schema: Schema) -> staging.Counts:
+    by_key: dict[str, collections.Counter[int]] = collections.defaultdict(collections.Counter)
+    for pointer in pointers:
+        for key, labels in pointer.labels.items():
+            by_key[key].update(labels)
+    owners = {layout.key: name for name, layouts in schema.layouts.items() for layout in layouts.values()}
+    return staging.Counts(labels={owners[key]: dict(counts) for key, counts in by_key.items() if key in owners})
