@@ -49,7 +49,9 @@ def _kills(bench: Bench) -> Row:
             os.killpg(process.pid, signal.SIGKILL)
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         identical += _digests(bench.output) == expected
-    return Row("SIGKILL at a random moment, then a rerun", "command", undisturbed, remark=f"{identical} of {_KILLS} identical")
+    return Row(
+        "SIGKILL at a random moment, then a rerun", "command", undisturbed, remark=f"{identical} of {_KILLS} identical"
+    )
 
 
 def run(bench: Bench) -> Iterator[Row]:

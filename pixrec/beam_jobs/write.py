@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import apache_beam as beam
+from apache_beam.transforms.window import GlobalWindows
 
 from pixrec.beam_jobs import metrics, spill
 from pixrec.datasets import fingerprint, manifest, plan, publish, staging
@@ -58,14 +59,18 @@ class WriteDataset(beam.PTransform):  # type: ignore[misc]
         Settings(num_shards=num_shards, compression=compression)
         settings = {"num_shards": num_shards, "seed": seed, "compression": compression}
         output = storage.absolute(output)
-        self._steps = _Steps(publish.Destination(output, Schema(), classes or {}, compression, settings, overwrite), split)
+        self._steps = _Steps(
+            publish.Destination(output, Schema(), classes or {}, compression, settings, overwrite), split
+        )
         self._spill = spill.Spill(storage.join(output, staging.folder_of(split)), spill.with_source_id(schema), seed)
 
     def expand(self, elements: Any) -> Any:
+        files = elements | "GlobalWindow" >> beam.WindowInto(GlobalWindows()) | "Spill" >> beam.ParDo(self._spill)
+        # With no element at all, the later steps would never run and there would be no dataset.
+        nothing = elements.pipeline | "Start" >> beam.Create([None])
         return (
-            elements
-            | "GlobalWindow" >> beam.WindowInto(beam.window.GlobalWindows())
-            | "Spill" >> beam.ParDo(self._spill)
+            (files, nothing)
+            | "Join" >> beam.Flatten()
             | "KeyFiles" >> beam.Map(lambda spilled: (0, spilled)).with_output_types(_Keyed)
             | "GatherFiles" >> beam.GroupByKey()
             | "CountShards" >> beam.FlatMap(self._steps.count_shards)
@@ -80,14 +85,14 @@ class WriteDataset(beam.PTransform):  # type: ignore[misc]
 
 @dataclasses.dataclass(frozen=True)
 class _Steps:
-    """The graph is one straight line, as Dask needs, so the schema travels with the pointers."""
+    """The graph has no branches or side inputs, for Dask's sake, so the schema travels with the pointers."""
 
     destination: publish.Destination
     split: str
 
-    def count_shards(self, gathered: tuple[int, Iterable[spill.Spilled]]) -> Iterator[tuple[int, str | Schema]]:
+    def count_shards(self, gathered: tuple[int, Iterable[spill.Spilled | None]]) -> Iterator[tuple[int, str | Schema]]:
         tables, records, size, schema, survey = [], 0, 0, Schema(), Survey()
-        for spilled in gathered[1]:
+        for spilled in filter(None, gathered[1]):
             tables.append(spilled.table)
             records, size = records + spilled.records, size + spilled.size
             schema = schema.merged(spilled.schema)

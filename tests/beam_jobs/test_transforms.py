@@ -65,8 +65,19 @@ def test_builders_bring_their_schema_and_samples_get_an_id(tmp_path):
         write = beam_jobs.WriteDataset(tmp_path / "b", schema=pixrec.Schema([features.Ints("n")]))
         _ = numbers | beam.Map(lambda number: {"n": [number]}) | "Samples" >> write
 
-    assert {each["number"]: each.get("half") for each in pixrec.open(tmp_path / "a")} == {0: None, 1: 0.5, 2: None, 3: 1.5}
+    assert {each["number"]: each.get("half") for each in pixrec.open(tmp_path / "a")} == {
+        0: None,
+        1: 0.5,
+        2: None,
+        3: 1.5,
+    }
     assert len({int(each["source_id"]) for each in pixrec.open(tmp_path / "b")}) == 4
+
+
+def test_no_elements_make_an_empty_dataset(tmp_path):
+    with beam_jobs.make_pipeline(LOCAL) as pipeline:
+        _ = pipeline | beam.Create([]) | beam_jobs.WriteDataset(tmp_path)
+    assert list(pixrec.open(tmp_path)) == []
 
 
 def test_other_content_is_not_replaced_unasked(records, tmp_path):
@@ -77,7 +88,9 @@ def test_other_content_is_not_replaced_unasked(records, tmp_path):
 
 @pytest.mark.slow
 def test_pipeline_example(records, tmp_path):
-    support.run_python(support.ROOT / "examples/beam_pipeline.py", f"--input={records}", f"--output={tmp_path}", "--split=val")
+    support.run_python(
+        support.ROOT / "examples/beam_pipeline.py", f"--input={records}", f"--output={tmp_path}", "--split=val"
+    )
     expected = sorted(text for each in pixrec.open(records) for text in each["objects"].texts)
     crops = pixrec.open(tmp_path)
     assert sorted(crops.classes["label"][each["label"]].name for each in crops) == expected
@@ -86,7 +99,9 @@ def test_pipeline_example(records, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("beam_flags", [[], ["--", *LOCAL]], ids=["pool", "beam"])
 def test_source_example(shapes, tmp_path, beam_flags):
-    boxes = support.write(tmp_path / "boxes.txt", "0100.jpg 1 2 30 40 cat\n0100.jpg -5 0 9 9 ant\n0101.jpg 0 0 5 5 cat\n")
+    boxes = support.write(
+        tmp_path / "boxes.txt", "0100.jpg 1 2 30 40 cat\n0100.jpg -5 0 9 9 ant\n0101.jpg 0 0 5 5 cat\n"
+    )
     flags = [f"--boxes={boxes}", f"--images={shapes}/val", f"--output={tmp_path}/out"]
     support.run_python(support.ROOT / "examples/custom_source.py", *flags, *beam_flags)
     objects = pixrec.open(tmp_path / "out").by_id(1)["objects"]
