@@ -46,6 +46,8 @@ class Spilled(NamedTuple):
     """That of its builders and samples."""
     survey: Survey
     """Of the Examples that came with no schema."""
+    common_keys: set[str]
+    """Those that every record has."""
 
 
 class Spill(beam.DoFn):  # type: ignore[misc]
@@ -106,6 +108,7 @@ class _SpillFile:
         self._file = self._stack.enter_context(storage.create(self._path))
         self._pointers: list[Pointer] = []
         self._schema, self._survey = Schema(), Survey()
+        self._common_keys: set[str] = set()
         self.size = 0
 
     def add(self, record: Record, payload: bytes, schema: Schema | None) -> None:
@@ -113,6 +116,7 @@ class _SpillFile:
             self._survey.add(record)
         elif schema is not self._schema and schema != self._schema:
             self._schema = self._schema.merged(schema) if self._schema else schema
+        self._common_keys = self._common_keys.intersection(record) if self._pointers else set(record)
         order = hashlib.sha256(self._seed)
         order.update(payload)
         source_id = record.first(_SOURCE_ID, "bytes_list") if record.kind(_SOURCE_ID) == "bytes_list" else None
@@ -127,4 +131,4 @@ class _SpillFile:
         self._stack.close()
         table = f"{self._path}-table"
         storage.write(table, msgspec.msgpack.encode(self._pointers))
-        return Spilled(table, len(self._pointers), self.size, self._schema, self._survey)
+        return Spilled(table, len(self._pointers), self.size, self._schema, self._survey, self._common_keys)

@@ -84,35 +84,46 @@ class WriteDataset(beam.PTransform):  # type: ignore[misc]
 
 
 @dataclasses.dataclass(frozen=True)
+class _Contents:
+    schema: Schema
+    lacking: set[str]
+    """The features that some record does not have."""
+
+
+@dataclasses.dataclass(frozen=True)
 class _Steps:
     """The graph has no branches or side inputs, for Dask's sake, so the schema travels with the pointers."""
 
     destination: publish.Destination
     split: str
 
-    def count_shards(self, gathered: tuple[int, Iterable[spill.Spilled | None]]) -> Iterator[tuple[int, str | Schema]]:
+    def count_shards(self, gathered: tuple[int, Iterable[spill.Spilled | None]]) -> Iterator[tuple[int, str | _Contents]]:
         tables, records, size, schema, survey = [], 0, 0, Schema(), Survey()
+        common_keys: set[str] = set()
         for spilled in filter(None, gathered[1]):
+            common_keys = common_keys & spilled.common_keys if tables else spilled.common_keys
             tables.append(spilled.table)
             records, size = records + spilled.records, size + spilled.size
             schema = schema.merged(spilled.schema)
             survey.update(spilled.survey)
         count = self.destination.settings["num_shards"] or plan.default_shard_count(records, size)
         # Sorted, since the order in which bundles arrive must not reach the manifest.
-        yield count, Schema(dict(sorted(schema.merged(survey.schema()).items())))
+        schema = Schema(dict(sorted(schema.merged(survey.schema()).items())))
+        lacking = {name for name, fields in schema.layouts.items() if not any(common_keys & each.keys().keys() for each in fields.values())}
+        yield count, _Contents(schema, lacking)
         yield from ((count, table) for table in tables)
 
-    def assign_shards(self, element: tuple[int, str | Schema]) -> Iterator[_Keyed]:
+    def assign_shards(self, element: tuple[int, str | _Contents]) -> Iterator[_Keyed]:
         count, content = element
-        if isinstance(content, Schema):  # Goes to every shard, so that one with no records is written too.
+        if isinstance(content, _Contents):  # Goes to every shard, so that one with no records is written too.
             yield from ((number, content) for number in range(count))
         else:
             yield from ((int.from_bytes(each.order[:8]) * count >> 64, each) for each in spill.read_table(content))
 
-    def write_shard(self, gathered: tuple[int, Iterable[spill.Pointer | Schema]]) -> _Keyed:
-        number, contents = gathered[0], list(gathered[1])
-        (schema,) = (each for each in contents if isinstance(each, Schema))
-        pointers = sorted(each for each in contents if not isinstance(each, Schema))
+    def write_shard(self, gathered: tuple[int, Iterable[spill.Pointer | _Contents]]) -> _Keyed:
+        number, arrived = gathered[0], list(gathered[1])
+        (contents,) = (each for each in arrived if isinstance(each, _Contents))
+        pointers = sorted(each for each in arrived if not isinstance(each, _Contents))
         output, compression = self.destination.output, self.destination.compression
         digest = fingerprint.of_data([number, compression, [each.order for each in pointers]])[:32]
         with ThreadPoolExecutor(CONCURRENT_REQUESTS if storage.is_remote(output) else 1) as threads:
@@ -122,8 +133,8 @@ class _Steps:
                 2 * CONCURRENT_REQUESTS,
             )
             records = zip((each.source_id for each in pointers), payloads, strict=True)
-            receipt = staging.stage(output, self.split, digest, records, _counts(pointers, schema), compression)
-        return 0, (number, metrics.report(receipt), schema if number == 0 else None)
+            receipt = staging.stage(output, self.split, digest, records, _counts(pointers, contents), compression)
+        return 0, (number, metrics.report(receipt), contents.schema if number == 0 else None)
 
     def publish(self, gathered: tuple[int, Iterable[tuple[int, staging.Receipt, Schema]]]) -> manifest.Manifest:
         _, receipts, (schema, *_) = zip(*sorted(gathered[1], key=lambda each: each[0]), strict=True)
@@ -134,10 +145,11 @@ class _Steps:
         return publish.publish(destination, {self.split: publish.NewSplit(digest[:32], receipts)})
 
 
-def _counts(pointers: Iterable[spill.Pointer], schema: Schema) -> staging.Counts:
+def _counts(pointers: Iterable[spill.Pointer], contents: _Contents) -> staging.Counts:
     by_key: dict[str, collections.Counter[int]] = collections.defaultdict(collections.Counter)
     for pointer in pointers:
         for key, labels in pointer.labels.items():
             by_key[key].update(labels)
-    owners = {layout.key: name for name, layouts in schema.layouts.items() for layout in layouts.values()}
-    return staging.Counts(labels={owners[key]: dict(counts) for key, counts in by_key.items() if key in owners})
+    owners = {layout.key: name for name, layouts in contents.schema.layouts.items() for layout in layouts.values()}
+    labelled = {owners[key]: dict(counts) for key, counts in by_key.items() if key in owners}
+    return staging.Counts(labels=labelled, lacking=contents.lacking)

@@ -73,6 +73,8 @@ class Split(msgspec.Struct, frozen=True, omit_defaults=True):
     fingerprint: str
     """Changes with the input files, their annotations and the settings."""
     findings_file: RelativePath | None = None
+    partial: list[str] = []
+    """The features that some of the split's records lack."""
     schema: dict[str, StoredSpec] | None = None
     """Present if the split has only part of the dataset's schema."""
 

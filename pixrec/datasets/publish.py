@@ -191,6 +191,7 @@ def _entry(destination: Destination, name: str, split: NewSplit) -> manifest.Spl
         settings=destination.settings,
         fingerprint=split.fingerprint,
         findings_file=f"findings/{name}.jsonl" if tallies else None,
+        partial=sorted({name for receipt in split.receipts for name in receipt.counts.lacking}),
     )
 
 

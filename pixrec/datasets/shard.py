@@ -31,12 +31,14 @@ def write_shard(task: ShardTask) -> staging.Receipt:
         return receipt
     _keep_freed_memory()
     counts = staging.Counts(labels={name: {} for name in task.recipe.counted})
+    features = set(task.recipe.schema)
 
     def records() -> Iterator[tuple[int, bytes]]:
         for outcome in _outcomes(task):
             counts.findings += outcome.findings
             if outcome.sample is not None:
                 count_labels(outcome.sample, counts)
+                counts.lacking |= features.difference(outcome.sample)
                 yield outcome.source_id, outcome.payload
 
     return staging.stage(task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression)

@@ -19,6 +19,8 @@ class Counts(msgspec.Struct):
     objects: int = 0
     crowds: int = 0
     labels: dict[str, dict[int, int]] = {}
+    lacking: set[str] = set()
+    """The features that some sample does not have."""
 
 
 class Receipt(msgspec.Struct):
