@@ -14,7 +14,9 @@ LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if RUNNABLE_BLOCK.search(page.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if RUNNABLE_BLOCK.search(page.read_text())], ids=lambda p: p.name
+)
 def test_code_runs(page, shapes, tmp_path):
     shutil.copytree(shapes, tmp_path / "shapes")
     for split in ("train", "val"):

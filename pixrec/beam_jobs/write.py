@@ -97,7 +97,9 @@ class _Steps:
     destination: publish.Destination
     split: str
 
-    def count_shards(self, gathered: tuple[int, Iterable[spill.Spilled | None]]) -> Iterator[tuple[int, str | _Contents]]:
+    def count_shards(
+        self, gathered: tuple[int, Iterable[spill.Spilled | None]]
+    ) -> Iterator[tuple[int, str | _Contents]]:
         tables, records, size, schema, survey = [], 0, 0, Schema(), Survey()
         common_keys: set[str] = set()
         for spilled in filter(None, gathered[1]):
@@ -109,7 +111,11 @@ class _Steps:
         count = self.destination.settings["num_shards"] or plan.default_shard_count(records, size)
         # Sorted, since the order in which bundles arrive must not reach the manifest.
         schema = Schema(dict(sorted(schema.merged(survey.schema()).items())))
-        lacking = {name for name, fields in schema.layouts.items() if not any(common_keys & each.keys().keys() for each in fields.values())}
+        lacking = {
+            name
+            for name, fields in schema.layouts.items()
+            if not any(common_keys & each.keys().keys() for each in fields.values())
+        }
         yield count, _Contents(schema, lacking)
         yield from ((count, table) for table in tables)
 
