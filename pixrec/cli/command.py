@@ -66,3 +66,12 @@ def one_path(own: flags.FlagValues, arguments: Sequence[str]) -> str:
     if not paths:
         raise UsageError("Name the records to read: a folder, a file or a glob.")
     return paths[0]
+
+
+def reading_flags(*, parallel: bool = False) -> flags.FlagValues:
+    """A new registry with the flags that the commands that read records share."""
+    own = flags.FlagValues()
+    flags.DEFINE_string("split", None, "Only this split. By default, all of them.", own)
+    if parallel:
+        flags.DEFINE_integer("workers", None, "Processes. By default, one for each core.", 1, flag_values=own)
+    return own

@@ -8,7 +8,9 @@ from absl import flags
 from pixrec.cli.command import Command, refuse_extras
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("output", "pixrec-demo", "The folder for the drawn dataset and its records.", FLAGS)
+flags.DEFINE_string(
+    "output", "pixrec-demo", "The folder for the drawn dataset, its records, the preview and the report.", FLAGS
+)
 
 
 def _run(extras: list[str]) -> int:
@@ -29,17 +31,24 @@ def _run(extras: list[str]) -> int:
     print(f"\nThe first record is {sample['filename']}, of shape {sample['image'].array.shape}:")
     for name, box, mask in zip(objects.texts, objects.boxes, objects.masks, strict=True):
         print(f"  {name:<9}box {box.round().astype(int).tolist()}, mask of {mask.sum()} pixels")
+
+    sheet, page = (os.path.join(FLAGS.output, name) for name in ("preview.png", "report.html"))
+    pixrec.reports.preview(records, sheet)
+    pixrec.reports.report(records, page)
     print(
+        f"\nOpen these:\n  {sheet}  the records, with their boxes and masks\n"
+        f"  {page}  class balance, sizes, leaks and duplicates\n"
         "\nTry next:\n"
-        f"  python -c {shlex.quote(f'import pixrec; print(pixrec.open({records!r}, {chr(34)}val{chr(34)})[0])')}\n"
-        "  pixrec convert --input=instances_train.json --images=YOUR_IMAGES --output=records"
+        f"  pixrec inspect {shlex.quote(records)}\n"
+        f"  pixrec verify {shlex.quote(records)}\n"
+        "  pixrec convert --input=YOUR_DATASET --output=records"
     )
     return 0
 
 
 COMMAND = Command(
     "demo [--output=DIR]",
-    "Draws a small COCO dataset, converts it, reads it back and says what to try next.",
+    "Draws a small COCO dataset, converts it, reads it back, and writes a preview and a report.",
     FLAGS,
     _run,
 )

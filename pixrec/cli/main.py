@@ -17,7 +17,12 @@ from pixrec.version import VERSION
 # Each is a module of this package that has a COMMAND.
 _COMMANDS = {
     "convert": "Write a dataset as sharded TFRecords.",
-    "demo": "Draw a small dataset, convert it and read it back.",
+    "inspect": "Show the splits, schema and classes of TFRecords, or one record.",
+    "verify": "Check that TFRecords are whole and consistent.",
+    "preview": "Draw a contact sheet of samples with their annotations.",
+    "report": "Write a page on class balance, sizes, leaks and duplicates.",
+    "export": "Write TFRecords back as a COCO dataset.",
+    "demo": "Draw a small dataset, convert it, and preview and report on it.",
 }
 _FAILURE, _BAD_USAGE, _SIGNAL_BASE = 1, 2, 128
 

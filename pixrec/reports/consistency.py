@@ -1,0 +1,101 @@
+"""Whether one record makes sense: its columns, coordinates, sizes and class ids."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from pixrec import features
+from pixrec.codecs.header import Size, describe_size
+from pixrec.errors import InputError
+from pixrec.features.layouts import Picture, prefixed
+from pixrec.records.example import Record
+from pixrec.reports.labels import labels_in
+from pixrec.values import Instances, LabelMap, Panoptic, Sample
+from pixrec.values.masks import Bitmap
+from pixrec.values.raster import Raster
+
+# Of a side. float32 rounds, and so do the scripts that divide by the width.
+_SLACK = 1e-4
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_COLUMNS = (*(f"bbox/{corner}" for corner in _CORNERS), "class/label", "class/text", "area", "is_crowd", "mask")
+_COLUMN_KEYS = tuple(f"image/object/{column}" for column in _COLUMNS)
+
+
+def in_columns(record: Record) -> Iterator[str]:
+    """For foreign records, whose schema leaves out the columns that do not line up instead of refusing them."""
+    for prefix in {key.partition("image/object/")[0] for key in record if "image/object/" in key}:
+        lengths = {key: len(record[key]) for column in _COLUMN_KEYS if (key := prefix + column) in record}
+        corners = [lengths.get(prefix + key, 0) for key in _COLUMN_KEYS[: len(_CORNERS)]]
+        if len({*lengths.values()} - {0}) > 1 or len(set(corners)) > 1:
+            found = ", ".join(f"{length} in {key}" for key, length in lengths.items())
+            yield f"each object needs one of everything, but there are {found}"
+
+
+def in_sample(
+    record: Record, sample: Sample, schema: features.Schema, class_ids: Mapping[str, Set[int]], decode: bool
+) -> Iterator[str]:
+    """Pixels are looked at only with `decode`."""
+    for name, value in sample.items():
+        if name not in schema or isinstance(value, (str, bytes)):
+            continue
+        try:
+            for cause in _in_value(record, sample, schema, name, decode):
+                yield f"{name}: {cause}"
+            if name in class_ids and (decode or not isinstance(value, LabelMap | Panoptic)):
+                unknown = {label for label in labels_in(name, value) if isinstance(label, int)} - class_ids[name]
+                if unknown := unknown - ({0} if isinstance(value, LabelMap) else set()):
+                    yield f"{name}: class {min(unknown)} is not among the dataset's classes"
+        except InputError as error:
+            yield f"{name}: {error}"
+
+
+def _in_value(record: Record, sample: Sample, schema: features.Schema, name: str, decode: bool) -> Iterator[str]:
+    value, spec = sample[name], schema[name]
+    for raster in _rasters(value):
+        raster.check(decode_all=decode)
+    if isinstance(layout := schema.layouts[name].get("value"), Picture) and isinstance(value, Raster):
+        yield from _in_picture(record, layout, value, decode)
+    if isinstance(value, Instances):
+        yield from _in_objects(value, decode)
+    if isinstance(value, Instances | LabelMap | Panoptic):
+        image = sample.get(prefixed(spec.prefix, "image"))
+        # Objects take their size from their masks, or else from the image's entry, which is checked above.
+        has_own_size = not isinstance(value, Instances) or value.masks
+        if has_own_size and isinstance(image, Raster) and value.size != image.size:
+            yield f"the size is {describe_size(value.size)}, but the image is {describe_size(image.size)}"
+
+
+def _rasters(value: Any) -> list[Raster]:
+    if isinstance(value, Panoptic):
+        return [value.category, value.instance]
+    return [value] if isinstance(value, Raster) else []
+
+
+def _in_picture(record: Record, layout: Picture, image: Raster, decode: bool) -> Iterator[str]:
+    stated: Size | None = layout.stored_size(record)
+    if stated and stated != image.size:
+        yield f"the record says {describe_size(stated)}, but the image is {describe_size(image.size)}"
+    if decode and layout.sha256 and (digest := record.first(f"{layout.key}/key/sha256", "bytes_list")):
+        encoded = record.first(f"{layout.key}/encoded", "bytes_list")
+        if hashlib.sha256(encoded).hexdigest().encode() != digest:
+            yield f"{layout.key}/key/sha256 is not the hash of the image"
+
+
+def _in_objects(objects: Instances, decode: bool) -> Iterator[str]:
+    height, width = objects.size
+    least_x, least_y, most_x, most_y = -_SLACK * width, -_SLACK * height, (1 + _SLACK) * width, (1 + _SLACK) * height
+    for row, (left, top, right, bottom) in enumerate(() if objects.boxes is None else objects.boxes.tolist()):
+        if not (least_x <= left <= right <= most_x and least_y <= top <= bottom <= most_y):
+            fault = "has its corners in the wrong order" if left > right or top > bottom else "is not within the image"
+            corners = [round(each, 2) for each in (left, top, right, bottom)]
+            yield f"box {row} {fault}: xyxy {corners} in {describe_size(objects.size)}"
+            break
+    if objects.labels is not None and (lowest := min(objects.labels.tolist(), default=0)) < 0:
+        yield f"class {lowest} is negative"
+    if objects.keypoints is not None and not np.isin(objects.keypoints[..., 2], (0, 1, 2)).all():
+        yield "a keypoint's visibility is not 0, 1 or 2"
+    for mask in objects.masks.items if objects.masks and decode else ():
+        if isinstance(mask, Bitmap):
+            mask.check(decode_all=True)
