@@ -39,6 +39,11 @@ def frames(files: Sequence[RecordFile], seed: int | None, epoch: int, rank: int,
     return read if seed is None else _mixed(read, random.Random(f"{seed} {epoch} {rank}"))
 
 
+def span(file: RecordFile, start: int, stop: int) -> Iterator[Frame]:
+    """Consecutive records of one file."""
+    return _fetched(_between(_blocks(file), start, stop), ahead=storage.is_remote(file.path))
+
+
 def _blocks(file: RecordFile) -> Iterator[_Block]:
     step = min(max(_BLOCK_BYTES * len(file) // max(file.size, 1), 1), _BLOCK_RECORDS)
     return (_Block(file, start, min(start + step, len(file))) for start in range(0, len(file), step))

@@ -4,7 +4,7 @@ from pixrec.features import layouts
 from pixrec.features.identity import Filename, OriginalId, SourceId
 from pixrec.features.objects import Boxes, InstanceMasks, Keypoints, Objects
 from pixrec.features.plain import Bytes, Captions, ClassLabel, ClassLabels, Floats, Ints, Tensor, Text
-from pixrec.features.rasters import Depth, Image, PanopticMask, SemanticMask
+from pixrec.features.rasters import Depth, Image, PackedPanoptic, PanopticMask, SemanticMask
 from pixrec.features.schema import Schema
 from pixrec.features.spec import Spec
 
@@ -23,6 +23,7 @@ __all__ = [
     "Keypoints",
     "Objects",
     "OriginalId",
+    "PackedPanoptic",
     "PanopticMask",
     "Schema",
     "SemanticMask",

@@ -18,6 +18,9 @@ AttributeType = Literal["bool", "int64", "float32", "string"]
 ATTRIBUTE_PREFIX = "attributes/"
 """Begins the names of the fields that hold attributes."""
 
+OBJECT_STEM = "image/object/"
+"""An attribute whose name begins with this is stored under that very key."""
+
 _EACH = (-1,)
 _PLAIN_COLUMNS = {
     "labels": Array("image/object/class/label", "int64", _EACH),
@@ -84,7 +87,7 @@ class Objects(Spec):
             layouts["keypoints"] = Coordinates("image/object/keypoint", ("x", "y"), points=self.keypoints)
             layouts["visibility"] = Array("image/object/keypoint/visibility", "int64", (-1, self.keypoints))
         for name, dtype in self.attributes.items():
-            key = ATTRIBUTE_KEYS.get(name, f"image/object/attribute/{name}")
+            key = ATTRIBUTE_KEYS.get(name, name if name.startswith(OBJECT_STEM) else f"{OBJECT_STEM}attribute/{name}")
             layouts[ATTRIBUTE_PREFIX + name] = Array(key, dtype, _EACH)
         return layouts
 

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, get_args
 
+import numpy as np
+
 from pixrec import values
 from pixrec.codecs import images
 from pixrec.codecs.header import describe_size
@@ -96,6 +98,40 @@ class PanopticMask(Spec):
         if fields["category"] is None or fields["instance"] is None:
             raise InputError("the record has only one of the category map and the instance map")
         return values.Panoptic(**fields)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PackedPanoptic(Spec):
+    """A `Panoptic` as DeepLab2 stores it: raw int32 of category x `divisor` + instance, under the semantic key.
+
+    Attributes:
+        ignore: What void is stored as. Unless that is 0, categories are stored counting from 0, as Cityscapes' are.
+    """
+
+    divisor: int = 1000
+    ignore: int = 0
+
+    def default_name(self) -> str:
+        return "panoptic"
+
+    def layouts(self) -> Mapping[str, AnyLayout]:
+        return {"packed": LabelRaster("image/segmentation/class", ignore=self.ignore * self.divisor, raw=True)}
+
+    def to_fields(self, value: Any, context: Context) -> Mapping[str, Any]:
+        panoptic = value if isinstance(value, values.Panoptic) else values.Panoptic.of(*value)
+        context.check_covers_image(panoptic.size)
+        if (highest := panoptic.instance.array.max()) >= self.divisor:
+            raise InputError(f"there is an instance {highest}, but the label divisor is {self.divisor}")
+        category = panoptic.category.array.astype(np.int64)
+        if self.ignore:
+            category = np.where(category == 0, self.ignore, category - 1)
+        return {"packed": category * self.divisor + panoptic.instance.array}
+
+    def from_fields(self, fields: Mapping[str, Any], context: Context) -> values.Panoptic:
+        category, instance = divmod(fields["packed"].array, self.divisor)
+        if self.ignore:
+            category = np.where(category == self.ignore, 0, category + 1)
+        return values.Panoptic.of(category, instance)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

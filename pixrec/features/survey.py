@@ -8,7 +8,7 @@ from typing import Any
 
 from pixrec.features import identity, plain, rasters
 from pixrec.features.layouts import prefixed
-from pixrec.features.objects import ATTRIBUTE_KEYS, COLUMNS, AttributeType, Objects
+from pixrec.features.objects import ATTRIBUTE_KEYS, COLUMNS, OBJECT_STEM, AttributeType, Objects
 from pixrec.features.schema import Schema
 from pixrec.features.spec import Spec
 from pixrec.records.example import Kind, Record
@@ -112,6 +112,10 @@ class Survey:
         stem = prefixed(prefix, "image/object/attribute/")
         attribute_keys = {key.removeprefix(stem): key for key in sorted(self.kinds) if key.startswith(stem)}
         attribute_keys |= {name: prefixed(prefix, key) for name, key in ATTRIBUTE_KEYS.items()}
+        taken = {*attribute_keys.values(), *(key for kinds in keys.values() for key in kinds)}
+        for key in sorted(self._filled - taken):
+            if first and key.startswith(prefixed(prefix, OBJECT_STEM)) and self.kinds[key] != "bytes_list":
+                attribute_keys[key.removeprefix(prefixed(prefix, ""))] = key
         return Objects(
             prefix=prefix,
             normalized=normalized or not columns["boxes"],

@@ -54,6 +54,7 @@ CASES = {
     "semantic 16": (features.SemanticMask(), values.LabelMap(ids(65535))),
     "semantic 32": (features.SemanticMask(), values.LabelMap(ids(70000, -1))),
     "panoptic": (features.PanopticMask(), values.Panoptic.of(ids(200), ids(300))),
+    "packed panoptic": (features.PackedPanoptic(ignore=255), values.Panoptic.of(ids(200), ids(300))),
     "integer depth": (features.Depth(), values.Depth(ids(65535), scale=1000)),
     "float depth": (features.Depth(), values.Depth(RNG.random(SIZE, np.float32))),
     "label": (features.ClassLabel(), 0),

@@ -12,10 +12,12 @@ from pixrec.codecs.header import Array, Size
 from pixrec.errors import InputError
 from pixrec.features.layouts.base import Context, Layout, prefixed
 from pixrec.records.example import Kind, Record
+from pixrec.values.arrays import as_numbers
 from pixrec.values.masks import Bitmap
 from pixrec.values.raster import Raster
 
-_RAW_DTYPES = ("bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "int64", "float16", "float32", "float64")
+WIDE_LABEL_MAP = "label map wider than 8 bits, which most trainers misread"
+RAW_DTYPES = ("bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "int64", "float16", "float32", "float64")
 
 
 class Encoded(NamedTuple):
@@ -69,14 +71,19 @@ class RasterLayout(Layout, frozen=True):
         width = record.first(f"{self.key}/width", "int64_list") or 0
         return (height, width) if height > 0 and width > 0 else None
 
+    def _unnamed_dtype(self, bytes_per_pixel: int) -> str:
+        """What raw pixels are if another writer has not said."""
+        return "uint8"
+
     def _read_source(self, record: Record, context: Context) -> bytes | Array | None:
         """The encoded file or, for the raw format, the pixels."""
         data: bytes | None = record.first(f"{self.key}/encoded", "bytes_list")
         if not data or (record.first(f"{self.key}/format", "bytes_list") or b"").lower() != b"raw":
             return data or None
-        dtype = (record.first(f"{self.key}/dtype", "bytes_list") or b"uint8").decode(errors="replace")
         size = self.stored_size(record) or context.size
-        if dtype not in _RAW_DTYPES or size is None or len(data) % (size[0] * size[1] * np.dtype(dtype).itemsize):
+        dtype = (record.first(f"{self.key}/dtype", "bytes_list") or b"").decode(errors="replace")
+        dtype = dtype or self._unnamed_dtype(len(data) // (size[0] * size[1]) if size else 1)
+        if dtype not in RAW_DTYPES or size is None or len(data) % (size[0] * size[1] * np.dtype(dtype).itemsize):
             raise InputError(f"{self.key}/encoded holds {len(data)} raw bytes, which are not {dtype} of size {size}")
         return np.frombuffer(data, np.dtype(dtype).newbyteorder("<")).reshape(*size, -1)
 
@@ -125,6 +132,11 @@ class LabelRaster(RasterLayout, frozen=True):
     ignore: int = 255
     alias: str | None = None
     """A second key for the same bytes."""
+    raw: bool = False
+    """Whether it is raw int32 even if the ids would fit a PNG."""
+
+    def _unnamed_dtype(self, bytes_per_pixel: int) -> str:
+        return "int32" if bytes_per_pixel == 4 else "uint8"
 
     def with_prefix(self, prefix: str) -> Self:
         alias = self.alias and prefixed(prefix, self.alias)
@@ -137,6 +149,8 @@ class LabelRaster(RasterLayout, frozen=True):
 
     def encode(self, value: Any, context: Context) -> Encoded:
         labels = value if isinstance(value, values.LabelMap) else values.LabelMap(value)
+        if self.raw:
+            return _encode(as_numbers(labels.array, np.int32), "raw", context)
         if _is_grey_png(labels, 8):
             return _reuse(labels, context)
         ids = labels.narrowed()
@@ -146,8 +160,8 @@ class LabelRaster(RasterLayout, frozen=True):
         encoded = self.encode(value, context)
         self._write_encoded(record, encoded)
         record.add(f"{self.key}/bit_depth", "int64_list", (8 * np.dtype(encoded.dtype).itemsize,))
-        if encoded.dtype != "uint8":
-            context.note("noted", "label map wider than 8 bits, which most trainers misread", self.key)
+        if encoded.dtype != "uint8" and not self.raw:
+            context.note("noted", WIDE_LABEL_MAP, self.key)
         if self.alias:
             record.add(self.alias, "bytes_list", (encoded.data,))
 
