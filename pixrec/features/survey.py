@@ -51,6 +51,14 @@ class Survey:
                 pairs = zip(record[labels], record[texts], strict=False)
                 self.class_names[labels] |= {label: text.decode(errors="replace") for label, text in pairs if text}
 
+    def update(self, other: "Survey") -> None:
+        """Takes in what another survey found."""
+        self.kinds = other.kinds | self.kinds | {key: other.kinds[key] for key in other._filled - self._filled}
+        self._filled |= other._filled
+        self._shapes |= other._shapes
+        for key, names in other.class_names.items():
+            self.class_names[key] |= names
+
     def schema(self) -> Schema:
         """Keys that are not known, or that hold something unexpected, become plain lists named by the key."""
         prefixes = sorted({match[1] or "" for key in self.kinds if (match := _PREFIX.match(key))})
