@@ -35,10 +35,14 @@ def upright_size(size: Size, orientation: int) -> Size:
     return (size[1], size[0]) if orientation > 4 else size
 
 
+def steps(orientation: int) -> tuple[int, int]:
+    """For the upright picture's rows and its columns, -1 if they are stored in reverse and else 1."""
+    return -1 if orientation in (3, 4, 7, 8) else 1, -1 if orientation in (2, 3, 6, 7) else 1
+
+
 def upright(pixels: Array, orientation: int) -> Array:
     """Turns stored pixels to how a viewer shows them."""
     if orientation > 4:
         pixels = pixels.swapaxes(0, 1)
-    row_step = -1 if orientation in (3, 4, 7, 8) else 1
-    column_step = -1 if orientation in (2, 3, 6, 7) else 1
+    row_step, column_step = steps(orientation)
     return np.ascontiguousarray(pixels[::row_step, ::column_step])

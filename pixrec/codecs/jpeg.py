@@ -9,7 +9,7 @@ import numpy as np
 import simplejpeg
 
 from pixrec.codecs import exif
-from pixrec.codecs.header import Array, Header
+from pixrec.codecs.header import Array, Header, Size
 from pixrec.errors import InputError
 
 SIGNATURE = b"\xff\xd8\xff"
@@ -113,13 +113,16 @@ def _libjpeg_accepts(tables: bytes) -> bool:
     return True
 
 
-def decode(data: bytes, channels: int) -> Array | None:
+def decode(data: bytes, channels: int, at_least: Size = (0, 0)) -> Array | None:
     """Pixels as TensorFlow's accurate DCT gives them, or None for a sound file that needs another decoder.
 
-    Unlike Pillow and TensorFlow, this reports damage instead of filling it with grey.
+    Unlike Pillow and TensorFlow, this reports damage instead of filling it with grey. With `at_least`,
+    libjpeg decodes at the smallest eighth of the full size that reaches it, and still reads all of the data.
     """
     try:
-        pixels: Array = simplejpeg.decode_jpeg(data, "GRAY" if channels == 1 else "RGB", strict=True)
+        pixels: Array = simplejpeg.decode_jpeg(
+            data, "GRAY" if channels == 1 else "RGB", min_height=at_least[0], min_width=at_least[1], strict=True
+        )
     except ValueError as error:
         if _means_damage(str(error), data):
             raise InputError(f"the JPEG is damaged ({error})") from None

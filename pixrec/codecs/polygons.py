@@ -20,7 +20,8 @@ def to_counts(shapes: Sequence[Sequence[Array]], size: Size) -> list[Array]:
     if not reach < 1e18:
         raise InputError("a polygon has a coordinate that is not a finite number")
     if reach > max(size) + _MARGIN:
-        shapes = [[near for part in shape if len(near := _clipped(part, size)) >= 6] for shape in shapes]
+        window = (-_MARGIN, -_MARGIN, size[1] + _MARGIN, size[0] + _MARGIN)
+        shapes = [[near for part in shape if len(near := clipped(part, window)) >= 6] for shape in shapes]
 
     strings = [_draw(shape, size) for shape in shapes if shape]
     drawn = iter(rle.from_strings(strings) if strings else ())
@@ -33,14 +34,21 @@ def _draw(parts: Sequence[Array], size: Size) -> bytes:
     return counts
 
 
-def _clipped(part: Array, size: Size) -> Array:
-    """The polygon cut down to the image and its margin, one side at a time (Sutherland and Hodgman)."""
+def clipped(part: Array, window: Sequence[float]) -> Array:
+    """The polygon cut down to an xyxy window, one side at a time (Sutherland and Hodgman)."""
     points = part.reshape(-1, 2)
-    for axis, sign, bound in ((0, -1, 0), (1, -1, 0), (0, 1, size[1]), (1, 1, size[0])):
-        outside_by = sign * points[:, axis] - bound - _MARGIN
-        next_outside_by = np.roll(outside_by, -1)
-        crosses = (outside_by > 0) != (next_outside_by > 0)
-        share = outside_by / np.where(crosses, outside_by - next_outside_by, np.inf)
-        crossings = points + share[:, None] * (np.roll(points, -1, axis=0) - points)
-        points = np.stack([points, crossings], axis=1)[np.stack([outside_by <= 0, crosses], axis=1)]
+    overhangs = (*(window[:2] - points.min(axis=0)), *(points.max(axis=0) - window[2:]))
+    for side, overhang in enumerate(overhangs):
+        if overhang <= 0 or not len(points):
+            continue
+        closed = np.concatenate([points, points[:1]])
+        outside_by = (closed[:, side % 2] - window[side]) * (-1 if side < 2 else 1)
+        is_inside = outside_by <= 0
+        edges = (is_inside[:-1] != is_inside[1:]).nonzero()[0]
+        share = outside_by[edges] / (outside_by[edges] - outside_by[edges + 1])
+        # Each point is followed by the place where its edge crosses the side, if it does.
+        candidates, is_kept = points.repeat(2, axis=0), np.zeros(2 * len(points), bool)
+        candidates[2 * edges + 1] += share[:, None] * (closed[edges + 1] - closed[edges])
+        is_kept[::2], is_kept[2 * edges + 1] = is_inside[:-1], True
+        points = candidates[is_kept]
     return points.ravel()

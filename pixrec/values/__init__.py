@@ -6,9 +6,23 @@ Values never change once made, and rasters stay encoded until their pixels are n
 
 from pixrec.values.depth import Depth
 from pixrec.values.image import Image
-from pixrec.values.instances import Instances, Skeleton
+from pixrec.values.instances import Instances
+from pixrec.values.keypoints import Skeleton
 from pixrec.values.label_map import LabelMap, Panoptic
 from pixrec.values.masks import Masks, Polygons, Rle
 from pixrec.values.sample import Sample
+from pixrec.values.warp import Warp
 
-__all__ = ["Depth", "Image", "Instances", "LabelMap", "Masks", "Panoptic", "Polygons", "Rle", "Sample", "Skeleton"]
+__all__ = [
+    "Depth",
+    "Image",
+    "Instances",
+    "LabelMap",
+    "Masks",
+    "Panoptic",
+    "Polygons",
+    "Rle",
+    "Sample",
+    "Skeleton",
+    "Warp",
+]

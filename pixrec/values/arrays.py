@@ -1,4 +1,4 @@
-"""Casts that refuse to change a value."""
+"""Casts. None of them wraps or truncates."""
 
 from typing import Any
 
@@ -36,6 +36,20 @@ def as_strings(values: Any) -> Array:
         if not isinstance(value, (str, bytes)):
             raise InputError(f"expected text or bytes, but found {value!r}")
     return array
+
+
+def rounded(pixels: Array, dtype: np.dtype[Any]) -> Array:
+    """Computed pixels as `dtype`: the nearest values that it holds."""
+    if pixels.dtype == dtype or dtype.kind == "f":
+        return pixels.astype(dtype, copy=False)
+    lowest = np.iinfo(dtype).min if dtype.kind == "i" else 0
+    cast: Array = np.clip(np.rint(pixels.astype(np.float64, copy=False)), lowest, full_scale(dtype)).astype(dtype)
+    return cast
+
+
+def full_scale(dtype: np.dtype[Any]) -> int:
+    """The value of white."""
+    return int(np.iinfo(dtype).max) if dtype.kind in "iu" else 1
 
 
 def _first(array: Array) -> object:

@@ -68,6 +68,14 @@ def areas(xyxy: Array) -> Array:
     return products
 
 
+def iou(first: Array, second: Array) -> Array:
+    """Intersection over union of xyxy boxes, broadcast against each other. One of each pair must have an area."""
+    sides = np.maximum(np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2]), 0)
+    shared = sides[..., 0] * sides[..., 1]
+    ratios: Array = shared / (areas(first) + areas(second) - shared)
+    return ratios
+
+
 def disagree(first: Sequence[float], second: Sequence[float]) -> bool:
     """Whether two xyxy boxes differ by more than labelling by eye explains: on some side, a quarter and 3 pixels."""
     slack_x = 3 + (first[2] - first[0]) / 4

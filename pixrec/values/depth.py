@@ -6,8 +6,10 @@ import numpy as np
 
 from pixrec.codecs.header import Array
 from pixrec.errors import InputError
+from pixrec.values import resampling
 from pixrec.values.arrays import as_numbers
 from pixrec.values.raster import Raster, RasterSource
+from pixrec.values.warp import Warp
 
 
 class Depth(Raster):
@@ -40,6 +42,10 @@ class Depth(Raster):
     @property
     def valid(self) -> Array:
         return self.metres > 0
+
+    def warp(self, warp: Warp) -> "Depth":
+        """Distances are never blended or scaled, and padding is invalid in every mode."""
+        return Depth(resampling.nearest(self.array, warp, fill=0), scale=self._scale)
 
     def _checked(self, pixels: Array) -> Array:
         pixels = super()._checked(pixels)

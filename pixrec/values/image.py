@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 
 from pixrec.codecs import exif, images, jpeg
-from pixrec.codecs.header import Array, Header
-from pixrec.errors import InputError
+from pixrec.codecs.header import Array, Header, Size
+from pixrec.errors import InputError, about
+from pixrec.values import resampling
 from pixrec.values.raster import Raster, RasterSource
+from pixrec.values.warp import Warp
+
+# Below this, two of libjpeg's scales can give the same size.
+_LEAST_SIDE_TO_REDUCE = 32
 
 
 class Image(Raster):
@@ -45,7 +50,7 @@ class Image(Raster):
 
     def upright(self) -> "Image":
         """The picture as a viewer shows it, with its EXIF orientation applied to the pixels."""
-        return self if self.orientation == 1 else self.with_pixels(exif.upright(self.array, self.orientation))
+        return self if self.orientation == 1 else _Upright(self)
 
     def as_stored(self) -> "Image":
         """The same pixels with no orientation, so that every reader sees them in this frame."""
@@ -56,6 +61,30 @@ class Image(Raster):
         image = Image(jpeg.without_orientation(self.data), rgb=self._rgb, format=self._format)
         image.path = self.path
         return image
+
+    def warp(self, warp: Warp) -> "Image":
+        """A JPEG that shrinks to half or less is decoded at a fraction of its size."""
+        factor = next((each for each in (8, 4, 2) if each * max(map(abs, warp.scale)) <= 1), 1)
+        if factor > 1 and warp.interpolation != "nearest" and (reduced := self._reduced(factor)):
+            pixels, (x, y) = reduced
+            whole = (0, 0, self.size[1], self.size[0])
+            enlargement = Warp((pixels.shape[0], pixels.shape[1]), self.size, (factor, factor), (x, y), whole)
+            return self.with_pixels(resampling.smooth(pixels, enlargement.then(warp)))
+        return self.with_pixels(resampling.smooth(self.array, warp))
+
+    def _reduced(self, factor: int) -> tuple[Array, tuple[int, int]] | None:
+        """The pixels at 1 / `factor` if libjpeg can give them, and the (x, y) at which the first begins.
+
+        It decodes even if `array` is at hand, so that a result never depends on what was looked at before.
+        """
+        data, header = self.data, self.header
+        if not (data and header and header.format == "jpeg" and header.portable):
+            return None
+        if min(header.size) < _LEAST_SIDE_TO_REDUCE:
+            return None
+        with about(self.path):
+            pixels = jpeg.decode(data, header.channels, (-(-header.size[0] // factor), -(-header.size[1] // factor)))
+        return None if pixels is None else (images.to_rgb(pixels) if self._rgb else pixels, (0, 0))
 
     def _from_memory(self, source: Any) -> Array:
         return images.from_pillow(source) if hasattr(source, "getexif") else np.asarray(source)
@@ -73,3 +102,32 @@ class Image(Raster):
                 f"but found {pixels.dtype} of shape {pixels.shape}"
             )
         return np.atleast_3d(pixels)
+
+
+class _Upright(Image):
+    """Turns its pixels only when they are needed, so that a phone's photo can still be decoded small."""
+
+    def __init__(self, stored: Image) -> None:
+        self._stored = stored
+        self._rgb, self._format, self._orientation = False, stored.format, 1
+        self.path, self._data, self._header, self._array = "", None, None, None
+
+    @property
+    def size(self) -> Size:
+        return exif.upright_size(self._stored.size, self._stored.orientation)
+
+    @property
+    def array(self) -> Array:
+        if self._array is None:
+            self._array = exif.upright(self._stored.array, self._stored.orientation)
+        return self._array
+
+    def _reduced(self, factor: int) -> tuple[Array, tuple[int, int]] | None:
+        if (reduced := self._stored._reduced(factor)) is None:
+            return None
+        # The last row and column reach past the picture, and the turn may bring them to the front.
+        y, x = (
+            -(-side % factor) if step < 0 else 0
+            for side, step in zip(self.size, exif.steps(self._stored.orientation), strict=True)
+        )
+        return exif.upright(reduced[0], self._stored.orientation), (x, y)

@@ -1,6 +1,5 @@
 """The table of an image's objects."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -10,20 +9,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from pixrec.codecs.header import Array, Size, describe_size
 from pixrec.errors import InputError, about
 from pixrec.values.arrays import as_numbers, as_strings
+from pixrec.values.boxes import areas as box_areas
 from pixrec.values.boxes import as_boxes
+from pixrec.values.keypoints import Skeleton as Skeleton
+from pixrec.values.keypoints import warp_keypoints
 from pixrec.values.masks import Masks
+from pixrec.values.warp import TOLERANCE, Warp
 
 COLUMNS = ("boxes", "labels", "texts", "scores", "is_crowd", "areas", "difficult", "masks", "keypoints", "ids")
-
-
-@dataclasses.dataclass(frozen=True)
-class Skeleton:
-    """What the keypoints of an object mean. All indices count from 0."""
-
-    names: tuple[str, ...] = ()
-    edges: tuple[tuple[int, int], ...] = ()
-    flip: tuple[int, ...] = ()
-    """For each keypoint, its mirror image. Where this is empty, "left" and "right" in the names decide."""
 
 
 class Instances:
@@ -96,6 +89,42 @@ class Instances:
     def describe(self, row: int) -> str:
         """How a message names one object."""
         return f"object {row}" if self.ids is None else f"annotation {self.ids[row]}"
+
+    def warp(self, warp: Warp) -> Self:
+        """Moves every column. An object that a crop removes goes from all of them."""
+        moved = self.replace(
+            size=warp.size,
+            boxes=None if self.boxes is None else warp.boxes(self.boxes),
+            areas=None if self.areas is None else self.areas * abs(warp.scale[0] * warp.scale[1]),
+            masks=None if self.masks is None else self.masks.warp(warp),
+            keypoints=None if self.keypoints is None else warp_keypoints(self.keypoints, self.skeleton, warp),
+        )
+        return moved._trimmed(self, warp) if len(self) and (warp.crops or warp.pads) else moved
+
+    def _trimmed(self, before: "Instances", warp: Warp) -> Self:
+        """Measures again the objects that reach out of the window, and drops those of which nothing is left."""
+        if self.boxes is None and before.masks is None:
+            if self.keypoints is None or before.keypoints is None:
+                return self
+            return self[self.keypoints[..., 2].any(axis=1) | ~before.keypoints[..., 2].any(axis=1)]
+        whole = self.boxes
+        if whole is None:
+            assert before.masks is not None
+            whole = warp.boxes(before.masks.boxes())
+        boxes = warp.clip(whole)
+        is_cut = np.abs(boxes - whole).max(axis=1) > TOLERANCE
+        is_kept = ~is_cut | (box_areas(boxes) > TOLERANCE)
+        share = np.divide(box_areas(boxes), box_areas(whole), out=np.ones(len(self)), where=is_cut & is_kept)
+        areas = share if self.areas is None else self.areas * share
+        if self.masks is not None and before.masks is not None and len(rows := (is_cut & is_kept).nonzero()[0]):
+            # What is left of a slanted object may fill only a corner of its clipped box, or none of it.
+            for row, patch in zip(rows.tolist(), self.masks[rows].patches(), strict=True):
+                if area := np.count_nonzero(patch.pixels):
+                    areas[row], boxes[row] = area, warp.clip(np.array(patch.box, np.float64))
+                else:
+                    is_kept[row] = not next(before.masks[[row]].patches()).pixels.any()
+        trimmed = self.replace(boxes=None if self.boxes is None else boxes, areas=None if self.areas is None else areas)
+        return trimmed if is_kept.all() else trimmed[is_kept]
 
     def __len__(self) -> int:
         return self._count

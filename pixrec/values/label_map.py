@@ -6,9 +6,11 @@ import numpy as np
 
 from pixrec.codecs.header import Array, Size, describe_size
 from pixrec.errors import InputError
+from pixrec.values import resampling
 from pixrec.values.arrays import as_numbers
 from pixrec.values.image import Image
 from pixrec.values.raster import Raster, RasterSource
+from pixrec.values.warp import Warp
 
 
 class LabelMap(Raster):
@@ -41,6 +43,16 @@ class LabelMap(Raster):
             present, ids = np.unique(ids, return_inverse=True)
             return Image(label_colours(present).take(ids.reshape(self.size), axis=0))
         return Image(label_colours(np.arange(int(ids.max()) + 1)).take(ids, axis=0))
+
+    def warp(self, warp: Warp) -> "LabelMap":
+        ids, picture = self.array, self.visualization
+        if warp.pads and not np.iinfo(ids.dtype).min <= self.ignore <= np.iinfo(ids.dtype).max:
+            ids = ids.astype(np.promote_types(ids.dtype, np.min_scalar_type(self.ignore)))
+        if picture is not None:
+            picture = picture.warp(dataclasses.replace(warp.at(picture.size), interpolation="nearest", fill=0))
+        return LabelMap(
+            resampling.nearest(ids, warp, self.ignore, warp.mode), ignore=self.ignore, visualization=picture
+        )
 
     def _checked(self, pixels: Array) -> Array:
         if pixels.ndim == 3 and pixels.shape[2] in (2, 3, 4):
@@ -82,3 +94,6 @@ class Panoptic:
     @property
     def size(self) -> Size:
         return self.category.size
+
+    def warp(self, warp: Warp) -> "Panoptic":
+        return Panoptic(self.category.warp(warp), self.instance.warp(warp))

@@ -11,6 +11,7 @@ from pixrec.codecs.header import Array, Size, check_size, describe_size
 from pixrec.errors import InputError
 from pixrec.values.arrays import as_numbers
 from pixrec.values.raster import Raster
+from pixrec.values.warp import Warp
 
 
 class Polygons:
@@ -27,6 +28,10 @@ class Polygons:
         parts = [_coordinates(outline) for outline in ([outlines] if _is_one_outline(outlines) else outlines)]
         self.parts = [part for part in parts if len(part) >= 6]
         self.discarded = len(parts) - len(self.parts)
+
+    def warp(self, warp: Warp, *, clip: bool) -> "Polygons":
+        parts = [warp.points(part.reshape(-1, 2)).ravel() for part in self.parts]
+        return Polygons([polygons.clipped(part, warp.window) for part in parts] if clip else parts)
 
 
 def _is_one_outline(outlines: Sequence[Any]) -> bool:
@@ -82,6 +87,52 @@ class Bitmap(Raster):
         # Pillow's booleans hold 255, so those are compared too.
         foreground: Array = (pixels.view(np.uint8) if pixels.dtype == bool else pixels) != 0
         return foreground.view(np.uint8)
+
+
+class Patch(Bitmap):
+    """A bitmap that is blank outside a window, which is all that it holds and all that a warp touches."""
+
+    def __init__(self, pixels: Array, top: int, left: int, size: Size) -> None:
+        self.pixels, self.top, self.left, self._size = pixels, top, left, size
+        self.path, self._data, self._header, self._array = "", None, None, None
+
+    @classmethod
+    def of(cls, bitmap: Bitmap) -> "Patch":
+        if isinstance(bitmap, Patch):
+            return bitmap
+        dense = bitmap.draw()
+        left, top, right, bottom = rle.dense_box(dense)
+        return cls(dense[top:bottom, left:right], top, left, bitmap.size)
+
+    @property
+    def size(self) -> Size:
+        return self._size
+
+    @property
+    def array(self) -> Array:
+        return self.paste(np.zeros(self._size, np.uint8))
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """xyxy around the foreground; zeros if there is none."""
+        left, top, right, bottom = rle.dense_box(self.pixels) if self.pixels.size else (0, 0, 0, 0)
+        return (self.left + left, self.top + top, self.left + right, self.top + bottom) if right else (0, 0, 0, 0)
+
+    def paste(self, canvas: Array) -> Array:
+        height, width = self.pixels.shape
+        canvas[self.top : self.top + height, self.left : self.left + width] = self.pixels
+        return canvas
+
+    def warp(self, warp: Warp) -> "Patch":
+        (height, width), (rows, columns) = self.pixels.shape, warp.nearest
+        rows, columns = rows - self.top, columns - self.left
+        new_rows = ((rows >= 0) & (rows < height)).nonzero()[0]
+        new_columns = ((columns >= 0) & (columns < width)).nonzero()[0]
+        if not (len(new_rows) and len(new_columns)):
+            return Patch(np.zeros((0, 0), np.uint8), 0, 0, warp.size)
+        pixels = self.pixels.T[columns[new_columns]].T[rows[new_rows]]
+        top, left = warp.slices[0].start + new_rows.item(0), warp.slices[1].start + new_columns.item(0)
+        return Patch(pixels, top, left, warp.size)
 
 
 Mask: TypeAlias = Polygons | Rle | Bitmap
@@ -145,10 +196,33 @@ class Masks:
     @property
     def array(self) -> Array:
         """uint8 of shape (objects, height, width)."""
-        dense = np.empty((len(self), *self.size), np.uint8)
-        for index, mask in enumerate(self):
-            dense[index] = mask
-        return dense
+        return self.paste(np.zeros((len(self), *self.size), np.uint8))
+
+    def paste(self, canvases: Array) -> Array:
+        """Draws each mask at the top left of its own blank canvas, which may be larger."""
+        for canvas, patch in zip(canvases, self.patches(), strict=False):
+            patch.paste(canvas)
+        return canvases
+
+    def patches(self) -> Iterator[Patch]:
+        """Draws one mask at a time, and only the window that it occupies."""
+        counts = iter(self._counts())
+        for mask in self.items:
+            yield (
+                Patch.of(mask)
+                if isinstance(mask, Bitmap)
+                else Patch(*rle.to_window(next(counts), self.size), self.size)
+            )
+
+    def warp(self, warp: Warp) -> "Masks":
+        """Polygons stay polygons. The other forms take the nearest pixel."""
+        clip = warp.crops or warp.pads
+        patches = Masks([mask for mask in self.items if not isinstance(mask, Polygons)], self.size).patches()
+        warped = [
+            mask.warp(warp, clip=clip) if isinstance(mask, Polygons) else next(patches).warp(warp)
+            for mask in self.items
+        ]
+        return Masks(warped, warp.size)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.array, dtype)

@@ -3,6 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
+from pixrec.codecs.header import Size
+from pixrec.errors import InputError, about
+from pixrec.values.image import Image
+from pixrec.values.warp import Warp, Warpable
+
 
 class Sample(Mapping[str, Any]):
     """An example's values by the names that its schema gives them, such as "image" and "objects".
@@ -12,16 +17,49 @@ class Sample(Mapping[str, Any]):
         key: Tells the sample from the others of its dataset, in messages and in seeds.
     """
 
-    __slots__ = ("_values", "key")
+    __slots__ = ("_geometry", "_values", "key")
 
     def __init__(self, values: Mapping[str, Any] | None = None, /, *, key: str = "", **named: Any) -> None:
         given = {**values, **named} if values else named
         self._values = {name: value for name, value in given.items() if value is not None}
         self.key = key
+        self._geometry: Warp | None = None
 
     def replace(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Self:
         """A copy with some values added, changed or, where they are None, removed."""
-        return type(self)({**self._values, **(values or {}), **named}, key=self.key)
+        changed = type(self)({**self._values, **(values or {}), **named}, key=self.key)
+        changed._geometry = self._geometry
+        return changed
+
+    @property
+    def size(self) -> Size:
+        """The (height, width) of "image", else of the first image, else of the first value that has a canvas."""
+        placed = self.placed()
+        images = [value for value in (placed.get("image"), *placed.values()) if isinstance(value, Image)]
+        for value in images or placed.values():
+            return value.size
+        raise InputError(f"the sample has no image or annotation to transform, only {list(self)}")
+
+    @property
+    def geometry(self) -> Warp:
+        """All that has moved the sample since it was loaded. `valid` is its valid region, `inverse()` the way back."""
+        return self._geometry or Warp.identity(self.size)
+
+    def placed(self) -> dict[str, Warpable]:
+        """The values that lie on the image: those with a `warp` method."""
+        return {name: value for name, value in self._values.items() if hasattr(value, "warp")}
+
+    def warp(self, warp: Warp) -> Self:
+        """Moves everything that lies on the image. A value with a resolution of its own keeps its proportion."""
+        if warp.is_identity:
+            return self
+        moved = {}
+        for name, value in self.placed().items():
+            with about("" if getattr(value, "path", "") else name):
+                moved[name] = value.warp(warp.at(value.size))
+        warped = self.replace(moved)
+        warped._geometry = self._geometry.then(warp) if self._geometry else warp
+        return warped
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]
