@@ -81,7 +81,11 @@ def _class_table(found: Survey, feature: str, keys: Sequence[ClassKey], room: in
     is_long = len(rows) > _UNFOLDED_CLASSES
     return tag(
         "div.card.classes",
-        tag("h3", name_of(feature), tag("small", "objects" if feature.endswith("objects") else "images", " per class")),
+        tag(
+            "h3",
+            "Objects per class" if feature.endswith("objects") else "Images per class",
+            tag("small", name_of(feature) * (feature != "objects")),
+        ),
         tag("div.scroll" if is_long else "div", tag("table", tag("thead", heading), tag("tbody", *rows))),
         tag("p.remark", " ".join([f"{counted(len(used), 'class')} in use.", *remarks])),
     )

@@ -13,7 +13,6 @@ from pixrec.features.layouts import Picture, prefixed
 from pixrec.records.example import Record
 from pixrec.reports.labels import labels_in
 from pixrec.values import Instances, LabelMap, Panoptic, Sample
-from pixrec.values.masks import Bitmap
 from pixrec.values.raster import Raster
 
 # Of a side. float32 rounds, and so do the scripts that divide by the width.
@@ -36,7 +35,7 @@ def in_columns(record: Record) -> Iterator[str]:
 def in_sample(
     record: Record, sample: Sample, schema: features.Schema, class_ids: Mapping[str, Set[int]], decode: bool
 ) -> Iterator[str]:
-    """Pixels are looked at only with `decode`."""
+    """The ids in label maps, and the hashes of images, are checked only with `decode`."""
     for name, value in sample.items():
         if name not in schema or isinstance(value, (str, bytes)):
             continue
@@ -45,7 +44,8 @@ def in_sample(
                 yield f"{name}: {cause}"
             if name in class_ids and (decode or not isinstance(value, LabelMap | Panoptic)):
                 unknown = {label for label in labels_in(name, value) if isinstance(label, int)} - class_ids[name]
-                if unknown := unknown - ({0} if isinstance(value, LabelMap) else set()):
+                # A map's 0 is the background or the void, whether or not that has a name.
+                if unknown := unknown - ({0} if isinstance(value, LabelMap | Panoptic) else set()):
                     yield f"{name}: class {min(unknown)} is not among the dataset's classes"
         except InputError as error:
             yield f"{name}: {error}"
@@ -53,12 +53,10 @@ def in_sample(
 
 def _in_value(record: Record, sample: Sample, schema: features.Schema, name: str, decode: bool) -> Iterator[str]:
     value, spec = sample[name], schema[name]
-    for raster in _rasters(value):
-        raster.check(decode_all=decode)
     if isinstance(layout := schema.layouts[name].get("value"), Picture) and isinstance(value, Raster):
         yield from _in_picture(record, layout, value, decode)
     if isinstance(value, Instances):
-        yield from _in_objects(value, decode)
+        yield from _in_objects(value)
     if isinstance(value, Instances | LabelMap | Panoptic):
         image = sample.get(prefixed(spec.prefix, "image"))
         # Objects take their size from their masks, or else from the image's entry, which is checked above.
@@ -67,10 +65,22 @@ def _in_value(record: Record, sample: Sample, schema: features.Schema, name: str
             yield f"the size is {describe_size(value.size)}, but the image is {describe_size(image.size)}"
 
 
+def in_files(sample: Sample, decode: bool) -> Iterator[str]:
+    """Whether the encoded images, maps and masks are whole: by their structure, or by decoding them."""
+    for name, value in sample.items():
+        try:
+            for raster in _rasters(value):
+                raster.check(decode_all=decode)
+        except InputError as error:
+            yield f"{name}: {error}"
+
+
 def _rasters(value: Any) -> list[Raster]:
-    if isinstance(value, Panoptic):
-        return [value.category, value.instance]
-    return [value] if isinstance(value, Raster) else []
+    if isinstance(value, Instances):
+        parts = value.masks.items if value.masks else []
+    else:
+        parts = [value.category, value.instance] if isinstance(value, Panoptic) else [value]
+    return [part for part in parts if isinstance(part, Raster)]
 
 
 def _in_picture(record: Record, layout: Picture, image: Raster, decode: bool) -> Iterator[str]:
@@ -83,7 +93,7 @@ def _in_picture(record: Record, layout: Picture, image: Raster, decode: bool) ->
             yield f"{layout.key}/key/sha256 is not the hash of the image"
 
 
-def _in_objects(objects: Instances, decode: bool) -> Iterator[str]:
+def _in_objects(objects: Instances) -> Iterator[str]:
     height, width = objects.size
     least_x, least_y, most_x, most_y = -_SLACK * width, -_SLACK * height, (1 + _SLACK) * width, (1 + _SLACK) * height
     for row, (left, top, right, bottom) in enumerate(() if objects.boxes is None else objects.boxes.tolist()):
@@ -96,6 +106,3 @@ def _in_objects(objects: Instances, decode: bool) -> Iterator[str]:
         yield f"class {lowest} is negative"
     if objects.keypoints is not None and not np.isin(objects.keypoints[..., 2], (0, 1, 2)).all():
         yield "a keypoint's visibility is not 0, 1 or 2"
-    for mask in objects.masks.items if objects.masks and decode else ():
-        if isinstance(mask, Bitmap):
-            mask.check(decode_all=True)

@@ -33,9 +33,10 @@ class Section(NamedTuple):
     reason: str
     total: int
     exhibits: list[Exhibit]
+    listing: Sequence[str] = ()
 
 
-def sections(found: Survey) -> list[Section]:
+def sections(found: Survey, names: Mapping[View, str]) -> list[Section]:
     """The findings, gravest first, and then the conversion's own log."""
     listed = []
     for concern in Concern:
@@ -43,8 +44,12 @@ def sections(found: Survey) -> list[Section]:
         exhibits = [
             Exhibit([View(at, each.feature, each.rows) for at in each.places], each.detail) for each in examples
         ]
+        listing = [
+            " = ".join(f"{at.split}: {name_of(names[View(at)])}" for at in each.places)
+            for each in found.copies.get(concern, ())
+        ]
         if count := found.whole.flagged[concern]:
-            listed.append(Section(concern.severity, concern.title, concern.reason, count, exhibits))
+            listed.append(Section(concern.severity, concern.title, concern.reason, count, exhibits, listing))
     for number, (split, tally) in enumerate(found.log):
         places = found.splits[split].named_places if number < _LOG_PICTURES // _LOG_EXHIBITS else {}
         exhibits = [
@@ -66,7 +71,8 @@ def render(
         for ending in ("html", "css", "js")
     )
     contents = {
-        "Findings": joined(*(_finding(found, each, pictures) for each in findings)) or _all_clear(),
+        "Findings": joined(*(_finding(found, each, pictures, each is findings[0]) for each in findings))
+        or _all_clear(),
         "Classes": charts.class_balance(found),
         "Sizes": charts.distributions(found),
         "Gallery": _gallery(found, [view for view in gallery if pictures[view].jpeg], pictures),
@@ -93,14 +99,15 @@ def _figures(found: Survey, findings: Sequence[Section]) -> Html:
     kinds = [each.severity for each in findings if each.severity != "log"]
     figures = [tag("div", tag("b", f"{whole.records:,}"), "records", tag("p", *shares))]
     if whole.objects_per_image:
-        figures.append(tag("div", tag("b", f"{objects:,}"), "objects"))
+        mean = objects / whole.objects_per_image.total()
+        figures.append(tag("div", tag("b", f"{objects:,}"), "objects", tag("p", f"{mean:.1f} per image")))
     if found.names:
         in_use = {found.names[key] for key in whole.occurrences}
         figures.append(
             tag("div", tag("b", f"{len(in_use):,}"), "classes", tag("p", f"of {len({*found.names.values()}):,} named"))
         )
     size = readable_size(sum(stamp[0] for stamp in storage.stamps(files) if stamp))
-    figures.append(tag("div", tag("b", size), f"in {counted(len(files), 'shard')}"))
+    figures.append(tag("div", tag("b", size), tag("p", f"in {counted(len(files), 'shard')}")))
     grave = tag("p.grave", f"{kinds.count('high')} serious") if "high" in kinds else tag("p", "none serious")
     return joined(*figures, tag("div", tag("b", len(kinds)), "kinds of finding", grave))
 
@@ -109,7 +116,7 @@ def _all_clear() -> Html:
     return tag("p.card.clear", "No leaks, duplicates, missing classes or doubtful objects were found.")
 
 
-def _finding(found: Survey, section: Section, pictures: Mapping[View, Thumbnail]) -> Html:
+def _finding(found: Survey, section: Section, pictures: Mapping[View, Thumbnail], is_first: bool) -> Html:
     exhibits = [
         tag(
             "div.exhibit",
@@ -121,7 +128,10 @@ def _finding(found: Survey, section: Section, pictures: Mapping[View, Thumbnail]
     summary = tag(
         "summary", tag("b.count", f"{section.total:,}"), tag("h3", section.title), tag("span", section.reason)
     )
-    state = {"open": ""} if section.severity == "high" else {}
+    if len(section.listing) > len(exhibits):
+        scope = "All" if len(section.listing) == section.total else f"The first {len(section.listing)}"
+        exhibits.append(tag("div.listing", tag("b", f"{scope}, by name"), tag("pre", "\n".join(section.listing))))
+    state = {"open": ""} if is_first or section.severity == "high" else {}
     return tag(f"details.finding.{section.severity}", summary, tag("div.exhibits", *exhibits), **state)
 
 

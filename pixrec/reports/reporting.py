@@ -8,6 +8,7 @@ from pixrec.reports import page, thumbnails
 from pixrec.reports.concerns import Concern
 from pixrec.reports.parts import check_ending, open_splits
 from pixrec.reports.survey import survey
+from pixrec.reports.thumbnails import View
 from pixrec.terminal import printable, readable_size
 
 
@@ -44,7 +45,8 @@ def report(
     datasets = open_splits(path, split)
     with Workers(workers) as pool:
         found = survey(datasets, pool)
-        sections, gallery = page.sections(found), thumbnails.gallery(found)
+        copies = [View(place) for examples in found.copies.values() for each in examples for place in each.places]
+        sections, gallery = page.sections(found, thumbnails.names(copies, found, pool)), thumbnails.gallery(found)
         views = [view for section in sections for exhibit in section.exhibits for view in exhibit.views]
         pictures = thumbnails.render(views + gallery, found, pool)
     content = page.render(found, sections, gallery, pictures).encode(errors="replace")

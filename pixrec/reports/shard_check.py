@@ -127,7 +127,9 @@ class ShardCheck:
             if not (causes := [] if part.foreign is None else list(consistency.in_columns(record))):
                 sample = part.decode(record)
                 schema = part.schema if part.foreign is None else part.foreign.schema
-                causes += consistency.in_sample(record, sample, schema, self.class_ids, self.decode)
+                # pixrec checks each file as it writes it, and the checksums show that none has changed since.
+                causes += consistency.in_files(sample, self.decode) if self.decode or not self.entry else ()
+                causes = causes or list(consistency.in_sample(record, sample, schema, self.class_ids, self.decode))
                 for name in self.class_ids:
                     if not isinstance(value := sample.get(name), LabelMap | Panoptic):
                         outcome.labels.update(zip(itertools.repeat(name), labels_in(name, value)))

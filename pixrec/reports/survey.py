@@ -21,7 +21,7 @@ _NOTED_BY_CONVERSION = {
     "object with an empty mask": Concern.EMPTY_MASK,
     "box that disagrees with its mask": Concern.STRAY_MASK,
 }
-_COPIES_SHOWN = 2
+_COPIES_SHOWN, _COPIES_LISTED = 2, 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Survey:
         whole: The census of all the splits, with the findings that only show across files.
         names: What each class is called, whether or not it occurs.
         log: What the conversion repaired, dropped and skipped in each split.
+        copies: More of the leaked and duplicate images than there is room to show.
     """
 
     datasets: Sequence[Dataset]
@@ -39,6 +40,7 @@ class Survey:
     whole: Census
     names: dict[ClassKey, str]
     log: list[tuple[str, Tally]]
+    copies: dict[Concern, list[Example]]
 
 
 def survey(datasets: Sequence[Dataset], pool: Workers, *, audits: bool = True) -> Survey:
@@ -48,7 +50,7 @@ def survey(datasets: Sequence[Dataset], pool: Workers, *, audits: bool = True) -
         if dataset.manifest
         for tally in dataset.manifest.splits[dataset.split].skips + dataset.manifest.splits[dataset.split].repairs
     ]
-    suspects = {item for _, tally in tallies for item in items_shown(tally)}
+    suspects = {item for _, tally in tallies for item in _items_shown(tally)}
     taker = CensusTaker(suspects, audits)
     parts, splits, digests = parts_of(datasets), {dataset.split: Census() for dataset in datasets}, []
     for part, (census, its_digests) in zip(parts, pool.each(taker, parts), strict=True):
@@ -64,13 +66,18 @@ def survey(datasets: Sequence[Dataset], pool: Workers, *, audits: bool = True) -
     names = {key: str(whole.names.get(key) or key[1]) for key in whole.occurrences}
     for dataset in datasets:
         names |= {(feature, each.id): each.name for feature, its in dataset.classes.items() for each in its}
-    for concern, example in itertools.chain(_copies(parts, digests), _missing_classes(splits, whole, names)):
+    copies: dict[Concern, list[Example]] = {}
+    for concern, example in _copies(parts, digests):
+        whole.flag(concern, example)
+        if whole.flagged[concern] <= _COPIES_LISTED:
+            copies.setdefault(concern, []).append(example)
+    for concern, example in _missing_classes(splits, whole, names):
         whole.flag(concern, example)
     log = [(split, tally) for split, tally in tallies if tally.kind not in _NOTED_BY_CONVERSION]
-    return Survey(datasets, splits, whole, names, log)
+    return Survey(datasets, splits, whole, names, log, copies)
 
 
-def items_shown(tally: Tally) -> list[str]:
+def _items_shown(tally: Tally) -> list[str]:
     return list(dict.fromkeys(each.item for each in tally.listed))[:EXAMPLES]
 
 
@@ -93,7 +100,7 @@ def _copies(parts: Sequence[Part], digests: Sequence[Digests]) -> Iterator[tuple
                 yield Concern.DUPLICATE_IMAGE, Example(tuple(places[:_COPIES_SHOWN]), counted(len(places), "time"))
 
 
-def missing_from(key: ClassKey, splits: dict[str, Census]) -> list[str]:
+def _missing_from(key: ClassKey, splits: dict[str, Census]) -> list[str]:
     """The splits that lack a class. One with no labels at all, such as a test set, lacks nothing."""
     return [
         name
@@ -106,7 +113,7 @@ def _missing_classes(
     splits: dict[str, Census], whole: Census, names: dict[ClassKey, str]
 ) -> Iterator[tuple[Concern, Example]]:
     for key, _ in whole.occurrences.most_common():
-        if lacking := missing_from(key, splits):
+        if lacking := _missing_from(key, splits):
             yield (
                 Concern.MISSING_CLASS,
                 Example(tuple(whole.showing[key][:1]), f"no {names[key]} in {', '.join(lacking)}"),

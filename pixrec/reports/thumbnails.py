@@ -1,14 +1,15 @@
-"""Chooses the few records that a report shows, and draws them."""
+"""Chooses the few records that a report shows, and draws or names them."""
 
 import collections
 import functools
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pixrec.codecs import jpeg
 from pixrec.datasets.classes import Classes
+from pixrec.datasets.record_file import text_of
 from pixrec.datasets.workers import Workers
 from pixrec.errors import InputError
 from pixrec.records.example import Record
@@ -23,6 +24,7 @@ _HEIGHT, _MOST_PIXELS = 240, 180_000
 _QUALITIES, _MOST_BYTES = (80, 60, 40, 20, 5), 28_000
 _LEAST_GALLERY, _MOST_GALLERY = 36, 72
 _PER_TASK = 16
+_T = TypeVar("_T")
 
 
 class View(NamedTuple):
@@ -53,32 +55,47 @@ def gallery(found: Survey) -> list[View]:
 
 
 def render(views: Iterable[View], found: Survey, pool: Workers) -> dict[View, Thumbnail]:
+    return _for_each(functools.partial(_thumbnail_or_blank, found.datasets[0].classes), views, found, pool)
+
+
+def names(views: Iterable[View], found: Survey, pool: Workers) -> dict[View, str]:
+    return _for_each(lambda part, view, payload: _name(Record.parse(payload), view), views, found, pool)
+
+
+def _for_each(
+    function: Callable[[Part, View, bytes], _T], views: Iterable[View], found: Survey, pool: Workers
+) -> dict[View, _T]:
+    def visit(task: tuple[Part, Sequence[View]]) -> dict[View, _T]:
+        part, its_views = task
+        payloads = part.payloads_at([view.place for view in its_views])
+        return {view: function(part, view, payload) for view, payload in zip(its_views, payloads, strict=True)}
+
     by_file = collections.defaultdict(list)
     for view in sorted(set(views)):
         by_file[view.place.file].append(view)
-    tasks = [
-        (part, by_file[part.file][start : start + _PER_TASK])
-        for part in parts_of(found.datasets)
-        for start in range(0, len(by_file[part.file]), _PER_TASK)
-    ]
-    drawn = pool.each(functools.partial(_render_part, found.datasets[0].classes), tasks)
-    return {view: thumbnail for thumbnails in drawn for view, thumbnail in thumbnails.items()}
+    tasks = []
+    for part in parts_of(found.datasets):
+        if own := by_file[part.file]:
+            # Each task on a gzip file inflates it from the start.
+            step = len(own) if part.shard.is_gzip else _PER_TASK
+            tasks += [(part, own[start : start + step]) for start in range(0, len(own), step)]
+    return {view: result for results in pool.each(visit, tasks) for view, result in results.items()}
 
 
-def _render_part(classes: Classes, task: tuple[Part, Sequence[View]]) -> dict[View, Thumbnail]:
-    part, views = task
-    thumbnails = {}
-    for view, payload in zip(views, part.payloads_at([view.place for view in views]), strict=True):
-        try:
-            thumbnails[view] = _thumbnail(part.decode(Record.parse(payload)), view, classes)
-        except InputError:
-            thumbnails[view] = Thumbnail(b"", (_HEIGHT, _HEIGHT), str(view.place), [])
-    return thumbnails
+def _name(record: Record, view: View) -> str:
+    return text_of(record, "image/filename") or text_of(record, "image/source_id") or str(view.place)
 
 
-def _thumbnail(sample: Sample, view: View, classes: Classes) -> Thumbnail:
+def _thumbnail_or_blank(classes: Classes, part: Part, view: View, payload: bytes) -> Thumbnail:
+    try:
+        record = Record.parse(payload)
+        return _thumbnail(part.decode(record), _name(record, view), view, classes)
+    except InputError:
+        return Thumbnail(b"", (_HEIGHT, _HEIGHT), str(view.place), [])
+
+
+def _thumbnail(sample: Sample, name: str, view: View, classes: Classes) -> Thumbnail:
     present = list({(feature, label): None for feature, value in sample.items() for label in labels_in(feature, value)})
-    name = str(sample.get("filename") or sample.get("source_id") or view.place)
     if view.rows:
         image = sample.get(view.feature.removesuffix("objects") + "image", sample.get("image"))
         sample = Sample({"image": image, view.feature: sample[view.feature][list(view.rows)]})

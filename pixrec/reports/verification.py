@@ -48,14 +48,8 @@ class Verdict:
         ]
         lines += [f"... and {self.count - len(lines):,} more"] * (self.count > len(lines))
         scope = f"{counted(self.records, 'record')} in {counted(self.shards, 'shard')}"
-        advice = "Copy or convert the dataset again."
         return printable(
-            "\n".join(
-                [
-                    *lines,
-                    f"OK: {scope}." if self else f"FAILED: {counted(self.count, 'problem')} among {scope}. {advice}",
-                ]
-            )
+            "\n".join([*lines, f"OK: {scope}." if self else f"FAILED: {counted(self.count, 'problem')} among {scope}."])
         )
 
     def add(self, problems: Sequence[Problem], count: int | None = None) -> None:

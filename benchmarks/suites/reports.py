@@ -1,0 +1,44 @@
+"""Reading the headline workload's records back: verify, report, inspect, export and resharding."""
+
+import sys
+from collections.abc import Iterator
+
+from benchmarks import workloads
+from benchmarks.harness import PEERS, Bench, Row
+
+TENSORFLOW = "tf.data, reading and parsing"
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    count = bench.count(10_000)
+    images = workloads.coco(bench, count)
+    for work, flags in (("with masks", ()), ("boxes only", ("--nomasks",))):
+        records = workloads.coco_records(bench, count, *flags)
+        peer = bench.process(sys.executable, PEERS / "tf_read_and_parse.py", records / "*.tfrecord")
+        ours = bench.pixrec("verify", records)
+        yield Row(f"verify, {work}", "command", ours, TENSORFLOW, peer, 2)
+        yield Row(f"verify, {work}", "command", ours, "the same, after its imports", peer.after_imports())
+
+        conversion = bench.pixrec("convert", *workloads.coco_flags(images, bench.output), *flags)
+        ours = bench.pixrec("report", records, f"--output={bench.output}/report.html")
+        remark = f"page {(bench.output / 'report.html').stat().st_size / 1e6:.1f} MB"
+        yield Row(f"report, {work}", "command", ours, "the conversion", conversion, 1, remark)
+
+    records = workloads.coco_records(bench, count)
+    yield Row("inspect", "command", bench.pixrec("inspect", records))
+    yield Row("preview of 12", "command", bench.pixrec("preview", records, f"--output={bench.output}/sheet.png"))
+    yield Row("verify --decode", "command", bench.pixrec("verify", _fifth(bench), "--decode", repeats=1), remark=_FIFTH)
+    for work, flags in (("reshard", ()), ("reshard from gzip", ("--compression=gzip",))):
+        ours = bench.pixrec("convert", f"--input={_fifth(bench, *flags)}", f"--output={bench.output}", repeats=1)
+        yield Row(work, "command", ours, remark=_FIFTH)
+
+    ours = bench.pixrec("export", _fifth(bench), f"--output={bench.output}", repeats=1)
+    peer = bench.process(bench.python("datumaro"), PEERS / "datumaro_export.py", _fifth(bench), bench.output, repeats=1)
+    yield Row("export to COCO", "command", ours, "Datumaro, after its imports", peer.after_imports(), 2, _FIFTH)
+
+
+_FIFTH = "a fifth of the images"
+
+
+def _fifth(bench: Bench, *flags: str) -> object:
+    return workloads.coco_records(bench, bench.count(2_000), *flags)
