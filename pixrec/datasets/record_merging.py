@@ -14,6 +14,7 @@ from pixrec.formats import Class, Item, Listing, Loader, Scanner
 from pixrec.values import Instances, Sample
 
 _BLANKS = {"bool": False, "int64": 0, "float32": 0.0, "string": ""}
+_WEIGHT = "image/object/weight"
 
 
 def merged(listings: list[Listing], scanner: Scanner) -> Listing:
@@ -32,7 +33,7 @@ def merged(listings: list[Listing], scanner: Scanner) -> Listing:
         for split, items in listing.splits.items():
             splits[split] += [msgspec.structs.replace(item, data=(number, item.data)) for item in items]
         inputs.append(dataclasses.replace(listing, splits={}))
-    description = " and ".join(listing.description for listing in listings)
+    description = " and ".join(dict.fromkeys(listing.description for listing in listings))
     return Listing(schema, splits, _Load(inputs, schema), known, description=description)
 
 
@@ -47,26 +48,27 @@ class _Load:
         sample: Sample = own.load(msgspec.structs.replace(item, data=data), loader)
         for step in own.steps:
             sample = step(sample, loader)
-        for name, objects in sample.items():
-            spec = self.schema[name]
-            if isinstance(spec, features.Objects) and spec != own.schema[name] and len(objects):
-                if spec.masks and objects.masks is None and loader.wants_masks:
-                    raise InputError(f"the {own.description} have no masks, but others have. Pass --nomasks.")
-                sample = sample.replace({name: _filled(objects, spec, loader)})
-        return sample
+        tables = {name: value for name, value in sample.items() if isinstance(value, Instances)}
+        return sample.replace({name: completed(objects, self.schema[name], loader) for name, objects in tables.items()})
 
 
-def _filled(objects: Instances, spec: features.Objects, loader: Loader) -> Instances:
-    """With the columns that only other inputs have."""
-    count = len(objects)
+def completed(objects: Instances, spec: features.Spec, loader: Loader) -> Instances:
+    """With the columns that only other records have, at values that change nothing for a trainer."""
+    if not isinstance(spec, features.Objects) or not (count := len(objects)):
+        return objects
+    if spec.masks and objects.masks is None and loader.wants_masks:
+        raise InputError("its objects have no masks, but those of other records have. Pass --nomasks.")
     columns: dict[str, Any] = {}
     if spec.keypoints and objects.keypoints is None:
         columns["keypoints"] = np.zeros((count, spec.keypoints, 3))
     if spec.scores and objects.scores is None:
         columns["scores"] = np.ones(count)
-    blanks = {name: [_BLANKS[kind]] * count for name, kind in spec.attributes.items() if name not in objects.attributes}
-    if columns or blanks:
-        loader.note(
-            "repaired", "columns that only other inputs have filled with defaults", ", ".join([*columns, *blanks])
-        )
+    blanks: dict[str, Any] = {
+        name: [1.0 if name == _WEIGHT else _BLANKS[kind]] * count
+        for name, kind in spec.attributes.items()
+        if name not in objects.attributes
+    }
+    if not columns and not blanks:
+        return objects
+    loader.note("repaired", "columns that only other records have filled with defaults", ", ".join([*columns, *blanks]))
     return objects.replace(**columns, attributes=objects.attributes | blanks)

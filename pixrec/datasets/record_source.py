@@ -9,19 +9,17 @@ import os
 from collections.abc import Iterator, Sequence
 
 from pixrec import features
-from pixrec.datasets import foreign, reader, record_merging
+from pixrec.datasets import reader, record_merging
+from pixrec.datasets.foreign_contents import Contents
 from pixrec.datasets.gzip_ranges import GzipRanges
 from pixrec.datasets.plain_copies import PlainCopies
 from pixrec.datasets.record_file import Frame, RecordFile, text_of
 from pixrec.datasets.stored_masks import StoredMasks
 from pixrec.errors import DatasetError, InputError
-from pixrec.features.survey import Survey
-from pixrec.formats import Class, Item, Listing, Loader, Scanner
+from pixrec.formats import Item, Listing, Loader, Scanner
 from pixrec.records import storage, tfrecord
 from pixrec.records.example import Record
 from pixrec.values import Instances, Sample
-
-_WRITTEN_ANEW = ("image/source_id", "image/filename", "image/key/sha256")
 
 
 class Records:
@@ -44,29 +42,18 @@ class Records:
     def scan(self, scanner: Scanner) -> Listing:
         if not self.paths:
             raise InputError("The list of records to convert is empty.")
-        listings = [self._listing(each) for path in self.paths for each in _datasets_matching(path)]
+        listings = [each for path in self.paths for found in _datasets_matching(path) for each in self._listings(found)]
         return _with_unique_keys(listings[0] if len(listings) == 1 else record_merging.merged(listings, scanner))
 
-    def _listing(self, path: str) -> Listing:
+    def _listings(self, path: str) -> Iterator[Listing]:
         names = reader.splits(path)
         if self.split and len(names) == 1:
             datasets = {self.split: reader.open(path, names[0])}
         else:
             datasets = {name: reader.open(path, name) for name in ([self.split] if self.split else names)}
-        first = next(iter(datasets.values()))
-        copies, contents = PlainCopies(path), None if first.manifest else _Contents()
-        splits = {
-            name: [item for shard in dataset.shards for item in _items(shard, copies, contents)]
-            for name, dataset in datasets.items()
-        }
-        if contents is None:
-            schema = functools.reduce(features.Schema.merged, [dataset.schema for dataset in datasets.values()])
-            classes = {name: its for name, its in first.classes.items() if name in schema}
-        else:
-            schema = contents.schema()
-            classes = contents.classes(storage.parent(first.files[0]), schema)
-        load = _Load(schema, copies, is_foreign=contents is not None)
-        return Listing(schema, splits, load, classes, description=f"TFRecords in {storage.base_name(path)}")
+        copies, is_ours = PlainCopies(path), all(dataset.manifest for dataset in datasets.values())
+        for listing in [_own_listing(datasets, copies)] if is_ours else _foreign_listings(datasets, copies):
+            yield dataclasses.replace(listing, description=f"TFRecords in {storage.base_name(path)}")
 
 
 def _datasets_matching(path: str) -> list[str]:
@@ -80,46 +67,32 @@ def _datasets_matching(path: str) -> list[str]:
     return [each for each in folders if reader.finished_manifest(each)] or [path]
 
 
-class _Contents:
-    """What all the records of a foreign dataset hold. The reader judges by the first few; a copy may lose none."""
-
-    def __init__(self) -> None:
-        self._survey = Survey()
-        self._labels: set[int] = set()
-        self._has_pixels = False
-
-    def add(self, record: Record) -> None:
-        self._survey.add(record)
-        if record.kind("image/object/class/label") == "int64_list":
-            self._labels.update(record["image/object/class/label"])
-        self._has_pixels = self._has_pixels or (
-            record.kind("image/encoded") is not None and any(record["image/encoded"])
-        )
-
-    def schema(self) -> features.Schema:
-        schema = self._survey.schema()
-        changes: dict[str, features.Spec | None] = {}
-        if "image" in schema and not self._has_pixels:
-            # Some tools export annotations alone. The stated size and format are then plain values to keep.
-            kept = schema.layouts["image"]["value"].keys().keys() & self._survey.kinds.keys()
-            lists = {"int64_list": features.Ints, "bytes_list": features.Bytes}
-            changes = {"image": None} | {key: lists[self._survey.kinds[key]](key) for key in sorted(kept)}
-        for key in _WRITTEN_ANEW:
-            if key in schema and (self._has_pixels or key != "image/key/sha256"):
-                changes[key] = None
-        return schema.replace(changes)
-
-    def classes(self, folder: str, schema: features.Schema) -> dict[str, list[Class]]:
-        named = {name: its for name, its in foreign.classes(folder, schema, self._survey).items() if name in schema}
-        if isinstance(objects := schema.get("objects"), features.Objects) and objects.labels:
-            known = {each.id: each for each in named.get("objects", ())}
-            if known and 0 in self._labels:
-                known.setdefault(0, Class(0, "background"))  # What a label map means by leaving 0 out.
-            named["objects"] = [known.get(each) or Class(each, str(each)) for each in sorted({*known, *self._labels})]
-        return named
+def _own_listing(datasets: dict[str, reader.Dataset], copies: PlainCopies) -> Listing:
+    schema = functools.reduce(features.Schema.merged, [dataset.schema for dataset in datasets.values()])
+    splits = {
+        name: [item for shard in dataset.shards for item in _items(shard, copies)] for name, dataset in datasets.items()
+    }
+    classes = {name: its for name, its in next(iter(datasets.values())).classes.items() if name in schema}
+    return Listing(schema, splits, _Load(schema, copies), classes)
 
 
-def _items(shard: RecordFile, copies: PlainCopies, contents: _Contents | None) -> Iterator[Item]:
+def _foreign_listings(datasets: dict[str, reader.Dataset], copies: PlainCopies) -> Iterator[Listing]:
+    """Files that use one class id for different things are of different datasets, which then have to be merged."""
+    groups: list[tuple[Contents, str, dict[str, list[Item]]]] = []
+    for name, dataset in datasets.items():
+        for shard in dataset.shards:
+            items = list(_items(shard, copies, contents := Contents()))
+            if not (group := next((each for each in groups if each[0].agrees_with(contents)), None)):
+                groups.append(group := (Contents(), storage.parent(shard.path), {}))
+            group[0].update(contents)
+            group[2].setdefault(name, []).extend(items)
+    for contents, folder, splits in groups:
+        schema, classes = contents.schema(), contents.classes(folder)
+        names = {each.id: each.name for each in classes.get("objects", ())}
+        yield Listing(schema, splits, _Load(schema, copies, is_foreign=True, names=names), classes)
+
+
+def _items(shard: RecordFile, copies: PlainCopies, contents: Contents | None = None) -> Iterator[Item]:
     payloads: Iterator[bytes] = (frame.payload for frame in shard)
     offset = 0
     for number, payload in enumerate(copies.keeping(shard.path, payloads) if shard.is_gzip else payloads):
@@ -155,20 +128,31 @@ def _with_unique_keys(listing: Listing) -> Listing:
 class _Load:
     schema: features.Schema
     copies: PlainCopies
-    is_foreign: bool
+    is_foreign: bool = False
+    names: dict[int, str] = dataclasses.field(default_factory=dict)
+    """Of the classes of foreign objects."""
 
     def __call__(self, item: Item, loader: Loader) -> Sample:
         record = Record.parse(self._payload(item.files[0], *item.data))
         sample = self.schema.decode(record, measure=self.is_foreign)
         if "image" in self.schema and "image" not in sample and "image/height" in record:
             raise InputError("the record gives the size of an image, but holds none, unlike the others.")
-        for name, objects in sample.items():
-            if isinstance(objects, Instances) and objects.masks is not None and loader.wants_masks:
-                masks = StoredMasks.of(objects.masks)
-                if self.is_foreign and (count := masks.count_rewritten()):
-                    loader.note("repaired", "instance masks rewritten as 8-bit PNGs of 0 and 1", f"{count} of {name}")
-                sample = sample.replace({name: objects.replace(masks=masks)})
-        return sample
+        tables = {name: value for name, value in sample.items() if isinstance(value, Instances)}
+        return sample.replace({name: self._objects(name, objects, loader) for name, objects in tables.items()})
+
+    def _objects(self, name: str, objects: Instances, loader: Loader) -> Instances:
+        if objects.masks is not None and loader.wants_masks:
+            objects = objects.replace(masks=(masks := StoredMasks.of(objects.masks)))
+            if self.is_foreign and (count := masks.count_rewritten()):
+                loader.note("repaired", "instance masks rewritten as 8-bit PNGs of 0 and 1", f"{count} of {name}")
+        if name == "objects" and self.names and objects.labels is not None and objects.texts is not None:
+            for label, text in dict.fromkeys(zip(objects.labels.tolist(), objects.texts.tolist(), strict=True)):
+                if text and text != self.names[label]:
+                    raise InputError(
+                        f"class {label} is {text!r} here, but {self.names[label]!r} elsewhere in the same file. "
+                        "Fix the script that wrote the records."
+                    )
+        return record_merging.completed(objects, self.schema[name], loader)
 
     def _payload(self, file: str, offset: int, size: int, is_gzip: bool) -> bytes:
         plain = self.copies.find(file) if is_gzip else file

@@ -59,7 +59,11 @@ def test_unknown_keys_survive_even_if_only_the_last_record_has_them(tmp_path):
     assert last.items() >= (extra | {"image/source_id": [b"99"]}).items()
     assert all(each["image/object/mask"] == [mask] and "gps" not in each for each in others)
     assert (support.decode(last["image/object/mask"][0]) == sound).all()
-    assert support.findings(summary) == {"instance masks rewritten as 8-bit PNGs of 0 and 1": 1}
+    assert support.findings(summary) == {
+        "instance masks rewritten as 8-bit PNGs of 0 and 1": 1,
+        "columns that only other records have filled with defaults": 39,
+    }
+    assert all(each["image/object/weight"] == [1] for each in others)
 
 
 def test_an_unknown_column_stays_in_line_when_an_object_is_dropped(tmp_path):
@@ -94,6 +98,12 @@ def test_files_that_number_their_classes_differently_are_not_mixed_up(tmp_path):
     assert [each["image/object/class/text"] for each in support.examples(tmp_path / "out")] == [[b"cat"], [b"dog"]]
 
 
+def test_one_id_for_two_classes_within_a_file_is_refused(tmp_path):
+    path = foreign.write(tmp_path / "a.record", [foreign.example(1), foreign.example(2, object__class__text=[b"dog"])])
+    with pytest.raises(pixrec.ConversionError, match="class 1 is 'cat' here, but 'dog' elsewhere"):
+        convert(Records(path), tmp_path / "out")
+
+
 def test_merging_with_and_without_masks_needs_a_choice(shapes_source, tmp_path):
     convert(shapes_source, tmp_path / "masks")
     inputs = Records([tmp_path / "masks", foreign.write(tmp_path / "val.record", [foreign.example()])])
@@ -111,7 +121,7 @@ def test_split_chooses_among_several_and_names_a_single_one(tmp_path):
 
 def test_gzip_copies_are_removed_and_not_needed_on_other_machines(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(support.write(tmp_path / "tmp/keep", "").parent))
-    path = foreign.write(tmp_path / "a.record.gz", [foreign.example(1), foreign.example(2)], "gzip")
+    path = foreign.write(tmp_path / "train.record.gz", [foreign.example(1), foreign.example(2)], "gzip")
     listing = Records(path).scan(Scanner())
     (copy,) = (tmp_path / "tmp").glob("*/*")
     copy.unlink()

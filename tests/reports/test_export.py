@@ -14,7 +14,7 @@ from pixrec import features, reports
 from pixrec.cli.main import main
 from pixrec.formats import Class
 from pixrec.reports.export_names import Names
-from pixrec.values import Instances, LabelMap, Sample, Skeleton
+from pixrec.values import Image, Instances, LabelMap, Sample, Skeleton
 from tests import support
 from tests.reports import foreign
 
@@ -105,7 +105,7 @@ def test_text_only_classes_and_a_turned_photo(tmp_path):
 def test_keypoints_go_out_and_maps_are_said_to_stay(tmp_path):
     skeleton = Skeleton(("head", "tail"), ((0, 1),))
     objects = Instances([[1, 1, 7, 7]], [1], size=(8, 8), keypoints=[[[2, 3, 2], [0, 0, 0]]], skeleton=skeleton)
-    sample = Sample(image=support.noise(8, 8), objects=objects, semantic=LabelMap(np.ones((8, 8), np.uint8)))
+    sample = Sample(image=Image(support.noise(8, 8)), objects=objects, semantic=LabelMap(np.ones((8, 8), np.uint8)))
     specs = [features.Image(), features.Objects.of(objects), features.SemanticMask()]
     pixrec.convert(foreign.Samples(specs, [sample], {"objects": [Class(1, "cat")]}), tmp_path / "in", workers=1)
     assert reports.export(tmp_path / "in", tmp_path / "out", workers=1).left_out == ["semantic"]

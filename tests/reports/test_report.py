@@ -116,7 +116,7 @@ onload = () => {
   const found = {
     scripts: page.scripts.length,
     pictures: all("figure img").every((each) => each.naturalWidth > 0 && each.src.startsWith("data:")),
-    outside: all("[src], [href]").filter((each) => !/^(data:|#)/.test(each.getAttribute("src") ?? each.getAttribute("href"))).length,
+    outside: all("[src]:not([src^='data:']), [href]:not([href^='#'])").length,
     classes: all("tbody th").map((each) => each.textContent),
     leak: [leak.querySelector("h3").textContent, leak.open, [...leak.querySelectorAll("img")].map((each) => each.alt)],
     byClass: choose("class", "<" + "script>"),
