@@ -1,0 +1,146 @@
+"""Augmentation against Albumentations, and shrinking large photos against Pillow."""
+
+import io
+import os
+import pathlib
+import sys
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import PIL.Image
+
+import pixrec
+from benchmarks import workloads
+from benchmarks.harness import PEERS, Bench, Row, UnavailableError
+from benchmarks.peers.pillow_shrink import shrunk
+from pixrec import transforms as T  # noqa: N812
+from pixrec.codecs import opencv
+from pixrec.values import Image, Instances, Sample, boxes
+
+MAX_SIDE = 640
+_PHOTO_WIDTH, _PHOTO_HEIGHT = 4032, 3024
+_DISTINCT_PHOTOS = 6
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    yield from shrinking(bench)
+    yield from augmentation(bench)
+
+
+def decoded_samples(bench: Bench) -> list[Sample]:
+    """Real COCO samples with their pixels decoded, and their masks as the annotations give them."""
+    coco, folder = workloads.coco_sample(bench)
+    samples = []
+    for entry in coco["images"]:
+        image = Image(Image(folder / entry["file_name"], rgb=True).array)
+        own = [each for each in coco["annotations"] if each["image_id"] == entry["id"]]
+        xyxy = boxes.to_xyxy([each["bbox"] for each in own], "xywh").clip(0, boxes.extent(image.size))
+        labels, masks = ([each[name] for each in own] for name in ("category_id", "segmentation"))
+        if own:
+            samples.append(Sample(image=image, objects=Instances(xyxy, labels, size=image.size, masks=masks)))
+    return samples
+
+
+def our_pipeline(samples: list[Sample], side: int) -> Callable[[], None]:
+    """A window of four fifths of each side, fitted into a square, flipped half the time, and padded."""
+    rest = [T.Resize(side, keep_ratio=True), T.RandomHorizontalFlip(), T.Pad(side)]
+    chains = [T.Compose([T.RandomWindow(_window(sample)), rest]) for sample in samples]
+
+    def augment() -> None:
+        rng = np.random.default_rng(0)
+        for chain, sample in zip(chains, samples, strict=True):
+            result = chain(sample, rng)
+            _ = result["image"].array, result["objects"].boxes, result["objects"].masks.array
+
+    return augment
+
+
+def peer_pipeline(samples: list[Sample], side: int) -> Callable[[], None]:
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+    try:
+        import albumentations as peer
+    except ImportError:
+        raise UnavailableError("install albumentations") from None
+
+    chains = [
+        peer.Compose(
+            [
+                peer.RandomCrop(*_window(sample)),
+                peer.LongestMaxSize(side),
+                peer.HorizontalFlip(),
+                peer.PadIfNeeded(side, side, position="top_left"),
+            ],
+            bbox_params=peer.BboxParams("pascal_voc", label_fields=["labels"]),
+            seed=number,
+        )
+        for number, sample in enumerate(samples)
+    ]
+    tables = [sample["objects"] for sample in samples]
+    inputs = [
+        {"image": sample["image"].array, "bboxes": table.boxes, "labels": table.labels, "masks": table.masks.array}
+        for sample, table in zip(samples, tables, strict=True)
+    ]
+
+    def augment() -> None:
+        for chain, given in zip(chains, inputs, strict=True):
+            chain(**given)
+
+    return augment
+
+
+def _window(sample: Sample) -> tuple[int, int]:
+    return sample.size[0] * 4 // 5, sample.size[1] * 4 // 5
+
+
+def with_dense_masks(sample: Sample) -> Sample:
+    return sample.replace(objects=sample["objects"].replace(masks=sample["objects"].masks.array))
+
+
+def augmentation(bench: Bench) -> Iterator[Row]:
+    opencv.load().setNumThreads(0)
+    samples = decoded_samples(bench)
+    for side, remark in ((640, "enlarges"), (320, "shrinks; the peer does not antialias")):
+        peer = bench.call(peer_pipeline(samples, side), per=len(samples))
+        for form, given in (("polygons", samples), ("dense masks", list(map(with_dense_masks, samples)))):
+            ours = bench.call(our_pipeline(given, side), per=len(samples))
+            yield Row(f"Crop, resize, flip and pad to {side}", f"from {form}", ours, "Albumentations", peer, 2, remark)
+
+
+def _photos(bench: Bench, count: int) -> pathlib.Path:
+    """12-megapixel JPEGs as large as a phone's: real pictures enlarged, with a sensor's grain."""
+
+    def make(folder: pathlib.Path) -> None:
+        coco, images = workloads.coco_sample(bench)
+        grain = np.random.default_rng(0).normal(0, 3, (_PHOTO_HEIGHT, _PHOTO_WIDTH, 1)).astype(np.float32)
+        files, entries = {}, coco["images"][:_DISTINCT_PHOTOS]
+        for entry in entries:
+            large = PIL.Image.open(images / entry["file_name"]).convert("RGB").resize((_PHOTO_WIDTH, _PHOTO_HEIGHT))
+            buffer = io.BytesIO()
+            PIL.Image.fromarray((np.asarray(large) + grain).clip(0, 255).astype(np.uint8)).save(
+                buffer, "JPEG", quality=90
+            )
+            files[entry["file_name"]] = buffer.getvalue()
+        entries = [entry | {"width": _PHOTO_WIDTH, "height": _PHOTO_HEIGHT} for entry in entries]
+        one_box = [{"image_id": entry["id"], "category_id": 1, "bbox": [100, 100, 900, 900]} for entry in entries]
+        workloads.write_repeated(folder, coco | {"images": entries, "annotations": one_box}, files, count)
+
+    return bench.generated(f"photos-{count}", make)
+
+
+def _psnr(first: object, second: object) -> float:
+    return float(10 * np.log10(255**2 / np.mean((np.asarray(first, float) - np.asarray(second, float)) ** 2)))
+
+
+def shrinking(bench: Bench) -> Iterator[Row]:
+    folder = _photos(bench, bench.count(300))
+    peer = bench.process(
+        sys.executable, PEERS / "pillow_shrink.py", folder / "images", bench.output, MAX_SIDE, repeats=1
+    )
+    names = sorted(path.name for path in bench.output.iterdir())[:_DISTINCT_PHOTOS]
+    exact = {name: shrunk(folder / "images" / name, MAX_SIDE) for name in names}
+    peer_psnr = np.mean([_psnr(PIL.Image.open(bench.output / name), exact[name]) for name in names])
+    ours = bench.pixrec("convert", *workloads.coco_flags(folder, bench.output), f"--max_side={MAX_SIDE}")
+    written = {sample["filename"]: sample["image"] for sample in pixrec.open(bench.output)}
+    our_psnr = np.mean([_psnr(written[name].array, exact[name]) for name in names])
+    remark = f"PSNR against Pillow's pixels before saving: {our_psnr:.1f} dB; its own files {peer_psnr:.1f} dB"
+    yield Row(f"--max_side={MAX_SIDE} on 12-megapixel JPEGs", "command", ours, "Pillow", peer, 3, remark)
