@@ -79,12 +79,13 @@ def to_dense(counts: Array, size: Size) -> Array:
 def to_window(counts: Array, size: Size) -> tuple[Array, int, int]:
     """The pixels within the mask's box, and the box's top and left. The rest is never drawn."""
     height = size[0]
-    runs = counts[: len(counts) & ~1].copy()
-    if not len(runs):
+    if len(counts) == 1:
         return np.zeros((0, 0), np.uint8), 0, 0
+    # Blank columns go from the first gap, and from the last if the counts end with one.
+    runs = counts.copy()
     left, runs[0] = divmod(runs.item(0), height)
-    edges = runs.cumsum()
-    runs = np.append(runs, -edges.item(-1) % height)
+    if len(runs) % 2:
+        runs[-1] %= height
     columns = (np.arange(len(runs), dtype=np.uint8) & 1).repeat(runs).reshape(-1, height)
     rows = columns.max(axis=0).nonzero()[0]
     return columns[:, rows[0] : rows[-1] + 1].T, int(rows[0]), left

@@ -22,6 +22,8 @@ class Draft:
         return self._pending.size
 
     def add(self, warp: Warp) -> None:
+        if warp.is_identity:
+            return
         if not self._pending.joins(warp):
             self.finish()
         self._pending = self._pending.then(warp)
@@ -71,7 +73,47 @@ class Geometric(Transform):
 
 
 def run_together(steps: Iterable[Geometric], sample: Sample, rng: Generator) -> Sample:
-    draft = Draft(sample)
+    joined, homes = _with_tables_joined(sample)
+    draft = Draft(joined)
     for step in steps:
         step.plan(draft, rng)
-    return draft.finish()
+    result = draft.finish()
+    if result is joined:
+        return sample
+    return result.replace({name: _columns_like(sample[name], result[home]) for name, home in homes.items()})
+
+
+def _with_tables_joined(sample: Sample) -> tuple[Sample, dict[str, str]]:
+    """Makes one table of those that hold different columns of the same objects, such as "boxes" and "masks".
+
+    Their rows must be dropped together. Returns too, for each such table, the name of the one that holds it.
+    """
+    tables: dict[str, Instances] = {}
+    homes: dict[str, str] = {}
+    for name, part in sample.items():
+        if not isinstance(part, Instances):
+            continue
+        home = next((each for each in tables if _are_parts(each, tables[each], name, part)), None)
+        if home is None:
+            tables[name] = part
+            continue
+        whole = tables[home]
+        attributes, skeleton = whole.attributes | part.attributes, whole.skeleton or part.skeleton
+        tables[home] = whole.replace(**part.columns(), attributes=attributes, skeleton=skeleton)
+        homes[home] = homes[name] = home
+    return (sample.replace(dict.fromkeys(homes) | tables) if homes else sample), homes
+
+
+def _are_parts(first_name: str, first: Instances, second_name: str, second: Instances) -> bool:
+    return (
+        first_name.rpartition("/")[0] == second_name.rpartition("/")[0]
+        and (len(first), first.size) == (len(second), second.size)
+        and first.columns().keys().isdisjoint(second.columns())
+        and first.attributes.keys().isdisjoint(second.attributes)
+    )
+
+
+def _columns_like(part: Instances, whole: Instances) -> Instances:
+    columns = {name: getattr(whole, name) for name in part.columns()}
+    attributes = {name: whole.attributes[name] for name in part.attributes}
+    return part.replace(**columns, size=whole.size, attributes=attributes)

@@ -94,7 +94,7 @@ class Instances:
         """Moves every column. An object that a crop removes goes from all of them."""
         moved = self.replace(
             size=warp.size,
-            boxes=None if self.boxes is None else warp.boxes(self.boxes),
+            boxes=None if self.boxes is None else warp.snap(warp.boxes(self.boxes)),
             areas=None if self.areas is None else self.areas * abs(warp.scale[0] * warp.scale[1]),
             masks=None if self.masks is None else self.masks.warp(warp),
             keypoints=None if self.keypoints is None else warp_keypoints(self.keypoints, self.skeleton, warp),

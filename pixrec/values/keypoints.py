@@ -31,7 +31,7 @@ def warp_keypoints(keypoints: Array, skeleton: Skeleton | None, warp: Warp) -> A
     """Points that are cropped away become unlabelled, and a mirror makes each left point the right one."""
     moved = keypoints.copy()
     is_labelled = keypoints[..., 2] > 0
-    moved[is_labelled, :2] = warp.points(keypoints[is_labelled, :2])
+    moved[is_labelled, :2] = warp.snap(warp.points(keypoints[is_labelled, :2]))
     if warp.crops:
         outside_by = np.maximum(warp.window[:2] - moved[..., :2], moved[..., :2] - warp.window[2:]).max(axis=-1)
         moved[is_labelled & (outside_by > TOLERANCE)] = 0

@@ -1,5 +1,6 @@
 """Instance masks, each kept in the form it came in until it is needed."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias, overload
@@ -29,9 +30,23 @@ class Polygons:
         self.parts = [part for part in parts if len(part) >= 6]
         self.discarded = len(parts) - len(self.parts)
 
-    def warp(self, warp: Warp, *, clip: bool) -> "Polygons":
-        parts = [warp.points(part.reshape(-1, 2)).ravel() for part in self.parts]
-        return Polygons([polygons.clipped(part, warp.window) for part in parts] if clip else parts)
+
+def _warp_outlines(shapes: Sequence[Polygons], warp: Warp) -> Iterator[Polygons]:
+    """Moves an image's outlines together, which shares NumPy's cost per call, and clips those that need it."""
+    parts = [part for shape in shapes for part in shape.parts]
+    if parts:
+        bounds = list(itertools.accumulate((len(part) // 2 for part in parts), initial=0))
+        points = warp.points(np.concatenate(parts).reshape(-1, 2))
+        parts = [points[start:end].ravel() for start, end in itertools.pairwise(bounds)]
+        if warp.crops or warp.pads:
+            is_outside = (warp.clip(points) != points).ravel()
+            for index in np.logical_or.reduceat(is_outside, 2 * np.array(bounds[:-1])).nonzero()[0].tolist():
+                parts[index] = polygons.clipped(parts[index], warp.window)
+    moved = iter(parts)
+    for shape in shapes:
+        warped = Polygons()
+        warped.parts = [part for part in itertools.islice(moved, len(shape.parts)) if len(part) >= 6]
+        yield warped
 
 
 def _is_one_outline(outlines: Sequence[Any]) -> bool:
@@ -216,12 +231,9 @@ class Masks:
 
     def warp(self, warp: Warp) -> "Masks":
         """Polygons stay polygons. The other forms take the nearest pixel."""
-        clip = warp.crops or warp.pads
+        outlines = _warp_outlines([mask for mask in self.items if isinstance(mask, Polygons)], warp)
         patches = Masks([mask for mask in self.items if not isinstance(mask, Polygons)], self.size).patches()
-        warped = [
-            mask.warp(warp, clip=clip) if isinstance(mask, Polygons) else next(patches).warp(warp)
-            for mask in self.items
-        ]
+        warped = [next(outlines) if isinstance(mask, Polygons) else next(patches).warp(warp) for mask in self.items]
         return Masks(warped, warp.size)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

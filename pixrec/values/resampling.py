@@ -49,7 +49,8 @@ def _interpolated(pixels: Array, warp: Warp) -> Array:
     cv2 = opencv.load()
     rows, columns = warp.slices
     width, height = columns.stop - columns.start, rows.stop - rows.start
-    shown = warp.inverse().boxes((columns.start, rows.start, columns.stop, rows.stop))
+    corners = (np.array([[columns.start, rows.start], [columns.stop, rows.stop]]) - warp.offset) / warp.scale
+    shown = np.sort(corners, axis=0).ravel()
     overhang = max(*-shown[:2], *shown[2:] - pixels.shape[1::-1])
     is_aligned = max(overhang, *np.abs(shown[:2] - shown[:2].round())) < TOLERANCE
     scale = np.abs(warp.scale).astype(np.float64)

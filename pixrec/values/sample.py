@@ -1,6 +1,6 @@
 """One example in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from pixrec.codecs.header import Size
@@ -13,14 +13,16 @@ class Sample(Mapping[str, Any]):
     """An example's values by the names that its schema gives them, such as "image" and "objects".
 
     Args:
-        values: The values by name. None stands for an absent one.
+        values: The values by name, as `dict` takes them. None stands for an absent one.
         key: Tells the sample from the others of its dataset, in messages and in seeds.
     """
 
     __slots__ = ("_geometry", "_values", "key")
 
-    def __init__(self, values: Mapping[str, Any] | None = None, /, *, key: str = "", **named: Any) -> None:
-        given = {**values, **named} if values else named
+    def __init__(
+        self, values: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None, /, *, key: str = "", **named: Any
+    ) -> None:
+        given = dict(values, **named) if values else named
         self._values = {name: value for name, value in given.items() if value is not None}
         self.key = key
         self._geometry: Warp | None = None

@@ -115,10 +115,16 @@ class Warp:
         left, top = (2 if self.scale[0] < 0 else 0), (3 if self.scale[1] < 0 else 1)
         return moved.take((left, top, 2 - left, 4 - top), axis=-1)
 
-    def clip(self, xyxy: Array) -> Array:
-        """Boxes on the new canvas, cut down to the window."""
-        clipped: Array = np.minimum(np.maximum(xyxy, self.window[:2] * 2), self.window[2:] * 2)
+    def clip(self, coordinates: Array) -> Array:
+        """Boxes or points on the new canvas, brought within the window."""
+        corners = coordinates.shape[-1] // 2
+        clipped: Array = np.minimum(np.maximum(coordinates, self.window[:2] * corners), self.window[2:] * corners)
         return clipped
+
+    def snap(self, coordinates: Array) -> Array:
+        """Clips only what rounding put outside: trainers refuse a box that begins at -1e-14."""
+        clipped = self.clip(coordinates)
+        return np.where(np.abs(clipped - coordinates) < TOLERANCE, clipped, coordinates)
 
     @property
     def matrix(self) -> Array:

@@ -350,3 +350,23 @@ def test_your_own_function_joins_a_chain_and_loses_nothing():
 def test_mistakes_are_named(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("transform", [T.Crop((60, 60, 100, 100)), T.RandomCrop(allow_no_crop=False)])
+def test_tables_that_describe_the_same_objects_lose_the_same_rows(transform):
+    size = (100, 100)
+    sample = Sample(
+        boxes=Instances([[0, 0, 100, 100], [70, 70, 90, 90]], [1, 2], size=size),
+        masks=Instances(size=size, masks=[[[0, 0, 100, 0, 0, 100]], outline([70, 70, 90, 90])]),
+        keypoints=Instances(size=size, keypoints=[[[1, 1, 2]], [[1, 1, 2]]]),
+    )
+    for seed in range(20):
+        result = T.apply(transform, sample, seed)
+        assert len(result["boxes"]) == len(result["masks"]) == len(result["keypoints"]) > 0
+        assert [list(result[name].columns()) for name in sample] == [["boxes", "labels"], ["masks"], ["keypoints"]]
+
+
+def test_rounding_never_puts_a_box_outside_the_image():
+    for width in range(90, 140):
+        sample = with_boxes([[0, 0, width, 7]], (7, width))
+        assert T.apply([T.Resize((29, 800)), T.HorizontalFlip()], sample)["objects"].boxes.min() >= 0
