@@ -21,7 +21,7 @@ class Canvas:
     def __init__(self, picture: PIL.Image.Image) -> None:
         self.picture = picture
         self.line_width = max(2, round(max(picture.size) / 320))
-        self._text_size = max(11, round(min(picture.height, 2 * picture.width) / 32))
+        self._text_size = max(11, round(7 + min(picture.height, 2 * picture.width) / 64))
         self._tags: list[tuple[int, int, int, int]] = []
 
     def tag(

@@ -53,7 +53,7 @@ class Census:
     box_centres: Array = dataclasses.field(default_factory=lambda: np.zeros((GRID, GRID), np.int64))
     flagged: collections.Counter[Concern] = dataclasses.field(default_factory=collections.Counter)
     examples: dict[Concern, list[Example]] = dataclasses.field(default_factory=dict)
-    showing: dict[ClassKey, list[Place]] = dataclasses.field(default_factory=dict)
+    showing: dict[ClassKey, list[Example]] = dataclasses.field(default_factory=dict)
     first_places: list[Place] = dataclasses.field(default_factory=list)
     named_places: dict[str, Place] = dataclasses.field(default_factory=dict)
 
@@ -68,8 +68,8 @@ class Census:
         self.flagged.update(other.flagged)
         for concern, examples in other.examples.items():
             self.examples[concern] = (self.examples.get(concern, []) + examples)[:EXAMPLES]
-        for key, places in other.showing.items():
-            self.showing[key] = (self.showing.get(key, []) + places)[:PER_CLASS]
+        for key, examples in other.showing.items():
+            self.showing[key] = (self.showing.get(key, []) + examples)[:PER_CLASS]
         self.first_places = (self.first_places + other.first_places)[:FIRST_PLACES]
         self.named_places |= other.named_places
 
@@ -138,9 +138,10 @@ class CensusTaker:
             labels = labels_in(feature, value)
             for label in labels:
                 census.occurrences[feature, label] += 1
-                places = census.showing.setdefault((feature, label), [])
-                if len(places) < PER_CLASS and place not in places:
-                    places.append(place)
+                shown = census.showing.setdefault((feature, label), [])
+                if len(shown) < PER_CLASS and not (shown and place in shown[-1].places):
+                    rows = [row for row, each in enumerate(labels) if each == label and isinstance(value, Instances)]
+                    shown.append(Example((place,), "", feature, tuple(rows)))
             if isinstance(value, Instances):
                 census.objects_per_image[len(value)] += 1
                 pending.append(value)

@@ -13,7 +13,7 @@ BACKDROP: Colour = (17, 20, 28)
 WHITE: Colour = (255, 255, 255)
 
 # The first classes get colours that are easy to tell apart. Later ones step round the wheel by the golden angle.
-_FIRST = "9aa5b8 22d3ee ff5fa2 a3e635 a78bfa ff9f1c 3b82f6 fde047 f43f3f 2dd4a0 e879f9 c08457".split()  # noqa: SIM905
+_FIRST = "9aa5b8 ff5a6e 4c9aff ffd23f 2dd48f a78bfa ff9f1c 22d3ee e879f9 a3e635 ffa3d1 c08457".split()  # noqa: SIM905
 _GOLDEN = 0.381966
 _NEAR_TO_FAR = np.array([(252, 245, 170), (250, 160, 50), (220, 75, 80), (140, 40, 130), (50, 30, 120)])
 
@@ -34,6 +34,11 @@ def of_instance(label: int, instance: int) -> Colour:
     """The class's colour, a little lighter or darker for each of its instances."""
     shift = (0, 36, -36, 18, -18)[instance % 5]
     red, green, blue = (min(max(each + shift, 0), 255) for each in of_class(label))
+    return red, green, blue
+
+
+def muted(colour: Colour) -> Colour:
+    red, green, blue = (round(0.55 * own + 0.45 * slate) for own, slate in zip(colour, (70, 90, 130), strict=True))
     return red, green, blue
 
 

@@ -1,7 +1,7 @@
 """Whether one record makes sense: its columns, coordinates, sizes and class ids."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,7 @@ def in_files(sample: Sample, decode: bool) -> Iterator[str]:
 
 def _rasters(value: Any) -> list[Raster]:
     if isinstance(value, Instances):
-        parts = value.masks.items if value.masks else []
+        parts: Sequence[Any] = value.masks.items if value.masks else []
     else:
         parts = [value.category, value.instance] if isinstance(value, Panoptic) else [value]
     return [part for part in parts if isinstance(part, Raster)]

@@ -27,7 +27,13 @@ def draw_labels(canvas: Canvas, value: LabelMap | Panoptic, names: Mapping[int, 
     segments = segments.reshape(ids.shape)
     found = [divmod(each, 1 << _INSTANCE_BITS) for each in present.tolist()]
     is_tinted = [label != categories.ignore and not is_background(label, names) for label, _ in found]
-    paints = [colours.of_instance(*each) for each in found]
+    # Stuff recedes, so that things stand out.
+    paints = [
+        colours.muted(colours.of_class(label))
+        if isinstance(value, Panoptic) and not instance
+        else colours.of_instance(label, instance)
+        for label, instance in found
+    ]
 
     overlay = np.column_stack([paints, np.multiply(is_tinted, _OPACITY)]).astype(np.uint8).take(segments, axis=0)
     overlay[_borders(segments)] = (*colours.WHITE, _BORDER_OPACITY)
@@ -41,7 +47,7 @@ def draw_labels(canvas: Canvas, value: LabelMap | Panoptic, names: Mapping[int, 
             y, x = divmod(int(np.argmax((coarse == segment) * depths)), coarse.shape[1])
             label = found[segment][0]
             place = x * _COARSENESS, y * _COARSENESS
-            canvas.tag(names.get(label, str(label)), colours.of_class(label), [place], (0.5, 0.5))
+            canvas.tag(names.get(label, str(label)), paints[segment], [place], (0.5, 0.5))
 
 
 def is_background(label: int, names: Mapping[int, str]) -> bool:
@@ -58,7 +64,8 @@ def draw_depth(canvas: Canvas, depth: Depth) -> None:
         return
     # A few stray pixels would otherwise use up the range.
     near, far = np.percentile(metres[is_known], (1, 99))
-    ramp = colours.of_depth((metres - near) / max(far - near, 1e-9))
+    # By inverse depth, or a distant wall would leave one colour for everything in front of it.
+    ramp = colours.of_depth((1 / near - 1 / metres.clip(near, far)) / max(1 / near - 1 / far, 1e-9))
     canvas.picture.paste(PIL.Image.fromarray(ramp), mask=PIL.Image.fromarray(is_known))
     canvas.note(f"depth {near:.3g} (bright) to {far:.3g} m")
 

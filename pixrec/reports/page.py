@@ -128,11 +128,12 @@ def _finding(found: Survey, section: Section, pictures: Mapping[View, Thumbnail]
     summary = tag(
         "summary", tag("b.count", f"{section.total:,}"), tag("h3", section.title), tag("span", section.reason)
     )
-    if len(section.listing) > len(exhibits):
+    body = [tag("div.exhibits", *exhibits)]
+    if len(section.listing) > 1:
         scope = "All" if len(section.listing) == section.total else f"The first {len(section.listing)}"
-        exhibits.append(tag("div.listing", tag("b", f"{scope}, by name"), tag("pre", "\n".join(section.listing))))
+        body.append(tag("div.listing", tag("b", f"{scope}, by name"), tag("pre", "\n".join(section.listing))))
     state = {"open": ""} if is_first or section.severity == "high" else {}
-    return tag(f"details.finding.{section.severity}", summary, tag("div.exhibits", *exhibits), **state)
+    return tag(f"details.finding.{section.severity}", summary, *body, **state)
 
 
 def _figure(found: Survey, view: View, picture: Thumbnail, **attributes: object) -> Html:

@@ -94,7 +94,8 @@ def _copies(parts: Sequence[Part], digests: Sequence[Digests]) -> Iterator[tuple
         by_split = [list(places) for _, places in itertools.groupby(map(place, group.tolist()), lambda at: at.split)]
         if len(by_split) > 1:
             firsts = tuple(places[0] for places in by_split)
-            yield Concern.LEAK, Example(firsts[:_COPIES_SHOWN], f"in {' and '.join(each.split for each in firsts)}")
+            others = ", ".join(each.split for each in firsts[_COPIES_SHOWN:])
+            yield Concern.LEAK, Example(firsts[:_COPIES_SHOWN], others and f"also in {others}")
         for places in by_split:
             if len(places) > 1:
                 yield Concern.DUPLICATE_IMAGE, Example(tuple(places[:_COPIES_SHOWN]), counted(len(places), "time"))
@@ -116,5 +117,5 @@ def _missing_classes(
         if lacking := _missing_from(key, splits):
             yield (
                 Concern.MISSING_CLASS,
-                Example(tuple(whole.showing[key][:1]), f"no {names[key]} in {', '.join(lacking)}"),
+                whole.showing[key][0]._replace(detail=f"no {names[key]} in {', '.join(lacking)}"),
             )

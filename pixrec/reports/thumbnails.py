@@ -47,7 +47,7 @@ def gallery(found: Survey) -> list[View]:
     """Records that show every class, the rarest first, as far as there is room; then some of each split."""
     rarest_first = [key for key, _ in reversed(found.whole.occurrences.most_common())]
     showing = [found.whole.showing[key] for key in rarest_first]
-    rounds = [places[turn] for turn in range(PER_CLASS) for places in showing if turn < len(places)]
+    rounds = [examples[turn].places[0] for turn in range(PER_CLASS) for examples in showing if turn < len(examples)]
     chosen = dict.fromkeys(list(dict.fromkeys(rounds))[:_MOST_GALLERY])
     for census in found.splits.values():
         chosen |= dict.fromkeys(census.first_places[: max(0, _LEAST_GALLERY - len(rounds)) // len(found.splits) + 1])
