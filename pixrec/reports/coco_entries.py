@@ -10,8 +10,10 @@ from pixrec import features
 from pixrec.codecs import images
 from pixrec.codecs.header import Array, Size
 from pixrec.datasets.reader import Dataset
+from pixrec.datasets.stored_masks import patches
 from pixrec.features.objects import measured_areas
 from pixrec.values import Image, Instances, Sample, boxes
+from pixrec.values.masks import Patch
 
 # Records hold float32 fractions, which are good to about a thousandth of a pixel.
 _DECIMALS = 3
@@ -68,7 +70,7 @@ def annotations(objects: Instances, ids_by_name: Mapping[str, int]) -> Iterator[
         columns["bbox"] = _rounded(boxes.from_xyxy(np.asarray(xyxy), "xywh"))
         columns["area"] = _rounded(measured_areas(objects) if objects.areas is None else objects.areas)
     if objects.masks is not None:
-        columns["segmentation"] = [_run_lengths(mask) for mask in objects.masks]
+        columns["segmentation"] = [_run_lengths(patch) for patch in patches(objects.masks)]
     if objects.keypoints is not None:
         points = objects.keypoints.round(_DECIMALS).tolist()
         columns["keypoints"] = [[each for x, y, seen in its for each in (x, y, int(seen))] for its in points]
@@ -86,8 +88,8 @@ def _rounded(numbers: Array) -> list[Any]:
     return list(numbers.round(_DECIMALS).tolist())
 
 
-def _run_lengths(mask: Array) -> dict[str, Any]:
+def _run_lengths(patch: Patch) -> dict[str, Any]:
     import pycocotools.mask
 
-    encoded = pycocotools.mask.encode(np.asfortranarray(mask))
+    encoded = pycocotools.mask.encode(patch.paste(np.zeros(patch.size, np.uint8, order="F")))
     return {"size": encoded["size"], "counts": encoded["counts"].decode()}

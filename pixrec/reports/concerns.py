@@ -4,7 +4,7 @@ import enum
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pixrec.codecs import images, rle
+from pixrec.datasets.stored_masks import stored_patch
 from pixrec.values import Instances, boxes
 from pixrec.values.masks import Bitmap
 
@@ -86,15 +86,13 @@ def in_boxes(objects: Instances) -> Iterator[Flag]:
 def in_masks(objects: Instances) -> Iterator[Flag]:
     """Decodes every mask, one at a time."""
     for row, mask in enumerate(objects.masks.items if objects.masks else ()):
-        assert isinstance(mask, Bitmap) and mask.data is not None
-        stored = images.decode_samples(mask.data)
-        around = rle.dense_box(stored if stored.ndim == 2 else mask.draw())
-        if not around[2]:
+        assert isinstance(mask, Bitmap)
+        patch = stored_patch(mask)
+        if not patch.pixels.size:
             yield Flag(Concern.EMPTY_MASK, (row,), f"object {row}")
             continue
-        if (
-            stored[around[1] : around[3], around[0] : around[2]] if stored.dtype != bool else stored * 255
-        ).max() == 255:
+        # TensorFlow decodes the set bits of a 1-bit PNG as 255.
+        if patch.pixels.max() == 255 or (mask.header and mask.header.bit_depth == 1 and mask.header.channels == 1):
             yield Flag(Concern.BINARY_MASK, (row,), f"object {row}")
-        if objects.boxes is not None and boxes.disagree(objects.boxes[row].tolist(), around):
+        if objects.boxes is not None and boxes.disagree(objects.boxes[row].tolist(), patch.box):
             yield Flag(Concern.STRAY_MASK, (row,), f"object {row}")

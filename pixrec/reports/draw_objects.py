@@ -6,12 +6,13 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
-from pixrec.codecs import rle
 from pixrec.codecs.header import Array
+from pixrec.datasets.stored_masks import patches
 from pixrec.reports import colours
 from pixrec.reports.canvas import Canvas
 from pixrec.reports.colours import Colour
 from pixrec.values import Instances, boxes
+from pixrec.values.masks import Patch
 
 _MASK_OPACITY = 105
 _OVERSAMPLING = 2
@@ -25,7 +26,7 @@ def draw_objects(canvas: Canvas, objects: Instances, names: Mapping[int, str], *
     labels = list(range(1, len(objects) + 1)) if objects.labels is None else objects.labels.tolist()
     paints = [colours.of_class(label) for label in labels]
     around = np.zeros((len(objects), 4))
-    for row, mask in enumerate(objects.masks or ()):
+    for row, mask in enumerate(patches(objects.masks) if objects.masks else ()):
         around[row] = _draw_mask(canvas, mask, paints[row])
     if objects.boxes is not None:
         # Records from elsewhere may hold any number.
@@ -66,14 +67,16 @@ def _caption(objects: Instances, row: int, names: Mapping[int, str]) -> str:
     return " ".join(words)
 
 
-def _draw_mask(canvas: Canvas, mask: Array, colour: Colour) -> Array:
+def _draw_mask(canvas: Canvas, mask: Patch, colour: Colour) -> Array:
     """Tints the mask and outlines it, touching only the window around it. Returns that window."""
-    box = rle.dense_box(mask)
-    scale = np.tile(canvas.picture.size, 2) / boxes.extent((mask.shape[0], mask.shape[1]))
+    box = mask.box
+    scale = np.tile(canvas.picture.size, 2) / boxes.extent(mask.size)
     window: Array = (box * scale).round().astype(int)
     left, top, right, bottom = window.tolist()
     if box[2]:
-        cropped = PIL.Image.fromarray(mask[box[1] : box[3], box[0] : box[2]] * np.uint8(255))
+        cropped = PIL.Image.fromarray(
+            mask.pixels[box[1] - mask.top : box[3] - mask.top, box[0] - mask.left : box[2] - mask.left] * np.uint8(255)
+        )
         size = max(1, right - left), max(1, bottom - top)
         cover = np.zeros((size[1] + 2, size[0] + 2), np.uint8)
         cover[1:-1, 1:-1] = cropped.resize(size, PIL.Image.Resampling.BILINEAR)

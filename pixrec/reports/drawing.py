@@ -1,13 +1,12 @@
 """Draws a sample: each image with its objects, and a panel more for each further map."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import PIL.Image
 
-from pixrec.codecs import images
+from pixrec.codecs import images, jpeg
 from pixrec.codecs.header import Size
 from pixrec.datasets.classes import Classes
 from pixrec.errors import InputError
@@ -115,21 +114,13 @@ def _fitted(size: Size, height: int) -> tuple[int, int]:
 def _backdrop(image: Image | None, size: tuple[int, int]) -> PIL.Image.Image:
     if image is None:
         return PIL.Image.new("RGB", size, _BLANK)
-    picture: PIL.Image.Image
+    pixels = None
     if (header := image.header) and header.format == "jpeg" and header.portable:
-        image.check()
-        picture = PIL.Image.open(io.BytesIO(image.data or b""), formats=["JPEG"])
-        picture.draft("RGB", size)  # Decodes at a half, a quarter or an eighth, where that is enough.
-    else:
-        pixels = images.to_rgb(image.array)
-        picture = PIL.Image.fromarray(pixels if pixels.dtype == np.uint8 else _stretched(pixels))
+        pixels = jpeg.decode(image.data or b"", header.channels, at_least=(size[1], size[0]))
+    pixels = images.to_rgb(image.array if pixels is None else pixels)
+    picture = PIL.Image.fromarray(pixels if pixels.dtype == np.uint8 else _stretched(pixels))
     is_blocky = size[0] >= _BLOCKY_FROM * picture.width
-    try:
-        return picture.resize(
-            size, PIL.Image.Resampling.NEAREST if is_blocky else PIL.Image.Resampling.HAMMING
-        ).convert("RGB")
-    except OSError as error:
-        raise InputError(f"the image cannot be decoded ({error})") from None
+    return picture.resize(size, PIL.Image.Resampling.NEAREST if is_blocky else PIL.Image.Resampling.HAMMING)
 
 
 def _stretched(pixels: Any) -> Any:
