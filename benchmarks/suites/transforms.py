@@ -55,7 +55,7 @@ def our_pipeline(samples: list[Sample], side: int) -> Callable[[], None]:
     return augment
 
 
-def peer_pipeline(samples: list[Sample], side: int) -> Callable[[], None]:
+def peer_pipeline(samples: list[Sample], side: int, antialias: bool = False) -> Callable[[], None]:
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     try:
         import albumentations as peer
@@ -66,7 +66,7 @@ def peer_pipeline(samples: list[Sample], side: int) -> Callable[[], None]:
         peer.Compose(
             [
                 peer.RandomCrop(*_window(sample)),
-                peer.LongestMaxSize(side),
+                peer.LongestMaxSize(side, area_for_downscale="image" if antialias else None),
                 peer.HorizontalFlip(),
                 peer.PadIfNeeded(side, side, position="top_left"),
             ],
@@ -99,8 +99,12 @@ def with_dense_masks(sample: Sample) -> Sample:
 def augmentation(bench: Bench) -> Iterator[Row]:
     opencv.load().setNumThreads(0)
     samples = decoded_samples(bench)
-    for side, remark in ((640, "enlarges"), (320, "shrinks; the peer does not antialias")):
-        peer = bench.call(peer_pipeline(samples, side), per=len(samples))
+    for side, antialias, remark in (
+        (640, False, "enlarges"),
+        (320, True, "shrinks; both antialias"),
+        (320, False, "shrinks; only pixrec antialiases"),
+    ):
+        peer = bench.call(peer_pipeline(samples, side, antialias), per=len(samples))
         for form, given in (("polygons", samples), ("dense masks", list(map(with_dense_masks, samples)))):
             ours = bench.call(our_pipeline(given, side), per=len(samples))
             yield Row(f"Crop, resize, flip and pad to {side}", f"from {form}", ours, "Albumentations", peer, 2, remark)

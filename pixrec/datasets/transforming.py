@@ -64,8 +64,9 @@ class _Transforming:
             if isinstance(before, Raster) and after is not before and before.header and before.header.format == "png":
                 before.check()  # Pillow decodes without looking at the checksums.
             if isinstance(before, Instances) and isinstance(after, Instances) and len(after) < len(before):
+                # Not "dropped": many of those fail a run as a sign of wrong input, and these were asked for.
                 for detail in _lost(before, after):
-                    loader.note("dropped", "object removed by the transform", detail)
+                    loader.note("noted", "object removed by the transform", detail)
         return result
 
 

@@ -27,11 +27,11 @@ def test_annotations_follow_and_a_small_image_keeps_its_bytes(tmp_path):
     assert mask[20:30, 10:30].all() and mask.sum() == 200
 
 
-def test_objects_that_a_crop_removes_are_listed(tmp_path):
-    source = write_coco(tmp_path, [SQUARE, {"bbox": [90, 90, 5, 5], "segmentation": [[90, 90, 95, 90, 95, 95]]}])
+def test_objects_that_a_crop_removes_are_listed_and_do_not_fail_the_run(tmp_path):
+    source = write_coco(tmp_path, [{"bbox": [40, 40, 9, 9]}, *[{"bbox": [90, 90, 5, 5]}] * 150])
     summary = pixrec.convert(source, tmp_path / "out", transform=[T.CenterCrop(60)], workers=1)
-    assert support.findings(summary) == {"object removed by the transform": 1}
-    assert any(b"annotation 2" in content for content in contents(tmp_path / "out").values())
+    assert support.findings(summary) == {"object removed by the transform": 150}
+    assert any(b"annotation 151" in content for content in contents(tmp_path / "out").values())
 
 
 def test_random_transforms_give_the_same_shards_in_any_process(shapes, tmp_path):

@@ -370,3 +370,14 @@ def test_rounding_never_puts_a_box_outside_the_image():
     for width in range(90, 140):
         sample = with_boxes([[0, 0, width, 7]], (7, width))
         assert T.apply([T.Resize((29, 800)), T.HorizontalFlip()], sample)["objects"].boxes.min() >= 0
+
+
+def test_real_files_of_every_kind_shrink(data):
+    paths = [*data.glob("jpeg_variants/**/*.jpg"), *data.glob("pngsuite/**/*.png")]
+    assert len(paths) > 100
+    for path in paths:
+        whole = Image(path).array
+        shrink = T.Resize(max_side=max(1, max(whole.shape[:2]) // 5))
+        small, expected = (shrink({"image": Image(each)})["image"].array for each in (path, whole))
+        assert (small.dtype, small.shape[2]) == (whole.dtype, whole.shape[2]), path
+        assert np.abs(small.astype(float) - expected).mean() < 6, path
