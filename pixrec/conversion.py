@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from pixrec.datasets import claims, publish, staging
+from pixrec.datasets import claims, publish, selection, staging
 from pixrec.datasets.finalize import Finalizer
 from pixrec.datasets.manifest import Manifest
 from pixrec.datasets.plan import ShardTask
@@ -78,7 +78,7 @@ def convert(
 
 
 def _scan(source: Source, settings: Settings, scanner: Scanner) -> Listing:
-    listing = source.scan(scanner)
+    listing = selection.select(source.scan(scanner), settings, scanner)
     publish.check_split_names(listing.splits)
     if not any(listing.splits.values()):
         raise InputError(f"There is nothing to convert: {listing.description or 'the source'} lists no images.")

@@ -8,3 +8,11 @@ MAX_SIDE = 1_000_000
 MAX_EXAMPLE_BYTES = 1 << 30
 # Shard names have five digits.
 MAX_SHARDS = 99_999
+# Dataset descriptions hold a few thousand class names at most, and YAML is slow to parse.
+MAX_YAML_BYTES = 2 << 20
+# In XML and YAML. Annotations go about six levels deep.
+MAX_NESTING = 64
+# Label maps are written with 16 bits at most.
+MAX_MASK_CLASS = 65_535
+# Whole-body and face models have a few hundred.
+MAX_KEYPOINTS = 2_000

@@ -4,13 +4,24 @@ import dataclasses
 
 from absl import flags
 
+from pixrec.cli import sources
 from pixrec.cli.command import Command, UsageError, refuse_extras
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("input", None, "The COCO annotation file.", FLAGS)
-flags.DEFINE_string("images", None, "The folder of the images. By default, that of the annotations.", FLAGS)
 flags.DEFINE_string("output", None, "The folder to write. It may hold other splits of the same dataset.", FLAGS)
-flags.DEFINE_string("split", None, "The split's name. By default from the file's name, else train.", FLAGS)
+sources.define_flags(FLAGS)
+flags.DEFINE_list("keep_classes", None, "Write only these classes, numbered in this order: cat,dog.", FLAGS)
+flags.DEFINE_list("drop_classes", None, "Leave these classes out.", FLAGS)
+flags.DEFINE_list("rename_classes", None, "Rename classes, or merge them: car:vehicle,bus:vehicle.", FLAGS)
+flags.DEFINE_list("split_fractions", None, "Divide the only split, or else train: train:0.8,val:0.2.", FLAGS)
+flags.DEFINE_integer("limit", None, "Write at most this many images of each split, for a trial.", flag_values=FLAGS)
+flags.DEFINE_list(
+    "derive",
+    None,
+    "Make from other annotations: boxes (around masks), semantic (masks from panoptic or instance labels), "
+    "presence (the classes in each image, as image labels).",
+    FLAGS,
+)
 flags.DEFINE_bool("masks", True, "Write instance masks where the source has them.", FLAGS)
 flags.DEFINE_integer("num_shards", None, "Shards for each split. By default about 100 MB each.", flag_values=FLAGS)
 flags.DEFINE_integer("seed", 0, "Decides the shuffle.", flag_values=FLAGS)
@@ -68,12 +79,15 @@ def _run(extras: list[str]) -> int:
 
     names = [field.name for field in dataclasses.fields(pixrec.Settings)]
     settings = {name: FLAGS[name].value for name in names if name in FLAGS and FLAGS[name].value is not None}
+    for name, kind in (("rename_classes", str), ("split_fractions", float)):
+        if name in settings:
+            settings[name] = sources.pairs(FLAGS, name, str, kind)
     if FLAGS.transform or FLAGS.max_side:
         from pixrec.transforms import config
 
         settings["transform"] = config.from_flags(FLAGS.transform, FLAGS.max_side)
     summary = pixrec.convert(
-        pixrec.formats.Coco(FLAGS.input, FLAGS.images, split=FLAGS.split),
+        sources.from_flags(FLAGS),
         FLAGS.output,
         workers=FLAGS.workers,
         pipeline_options=None if FLAGS.runner is None else [f"--runner={FLAGS.runner}", *extras],
@@ -90,7 +104,9 @@ COMMAND = Command(
     Writes a dataset as shuffled TFRecord shards, and then manifest.json. Run it again to resume.
 
     Examples:
-      pixrec convert --input=instances_train2017.json --images=train2017 --output=records
+      pixrec convert --input=my_export --output=records
+      pixrec convert --input=photos --labels=masks --output=records --split_fractions=train:0.8,val:0.2
+      pixrec convert --input=coco --output=trial --keep_classes=person,dog --limit=100
       pixrec convert --input=instances_val2017.json --images=val2017 --output=records --nomasks
       pixrec convert --flagfile=coco.flags --runner=FnApiRunner --direct_num_workers=4
     """,

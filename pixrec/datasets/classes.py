@@ -7,15 +7,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pixrec.codecs.header import Array
 from pixrec.errors import InputError
 from pixrec.features import Objects
-from pixrec.formats import Class, Listing, Loader, Scanner
+from pixrec.formats import Class, Listing, Loader, Scanner, segments
+from pixrec.formats.source import CLASS_LISTS, is_background
 from pixrec.values import Instances, LabelMap, Panoptic, Sample
 
 Classes = Mapping[str, Sequence[Class]]
-
-_BACKGROUND_NAMES = ("background", "bg")
 
 
 def assign(listing: Listing, existing: Classes, scanner: Scanner) -> Listing:
@@ -36,6 +34,8 @@ def assign(listing: Listing, existing: Classes, scanner: Scanner) -> Listing:
             if new_ids[each.id] != each.id:
                 detail = f"{name} class {each.id} is written as {new_ids[each.id]}"
                 scanner.note(next(iter(listing.splits)), "repaired", "class renumbered", each.name, detail)
+    if "objects" in relabellings:
+        relabellings |= {name: relabellings["objects"] for name in CLASS_LISTS if name in listing.schema}
     return listing.then(_Relabel(relabellings), schema=listing.schema.replace(specs), classes=written)
 
 
@@ -55,7 +55,7 @@ def _ids_from_one(classes: Sequence[Class], unused: frozenset[int]) -> dict[int,
 def _is_placeholder(zero: Class, others: Sequence[Class]) -> bool:
     """Roboflow gives id 0 to the parent of all classes, and labelme to the background."""
     is_parent = zero.supercategory != zero.name and all(each.supercategory == zero.name for each in others)
-    return is_parent or zero.name.strip("_").lower() in _BACKGROUND_NAMES
+    return is_parent or is_background(zero.name)
 
 
 def _aligned(classes: Sequence[Class], new_ids: dict[int, int], existing: Sequence[Class]) -> dict[int, int]:
@@ -111,13 +111,8 @@ class _Relabelling:
             return Panoptic(self(value.category), value.instance)
         if isinstance(value, LabelMap):
             is_unchanged = all(old == new for old, new in self.ids.items())
-            return value if is_unchanged else LabelMap(self._pixels(value.array), ignore=value.ignore)
+            return value if is_unchanged else LabelMap(segments.replaced(value.array, self.ids), ignore=value.ignore)
         return [self.ids[label] for label in value] if np.ndim(value) else self.ids[value]
-
-    def _pixels(self, old: Array) -> Array:
-        present, places = np.unique(old, return_inverse=True)
-        new: Array = np.array([self.ids.get(each, each) for each in present.tolist()])[places]
-        return new.reshape(old.shape)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,18 +3,32 @@
 import dataclasses
 
 from pixrec import features
-from pixrec.datasets import classes, repair
+from pixrec.datasets import classes, derivation, repair
 from pixrec.datasets.settings import Settings
 from pixrec.formats import Listing, Scanner
 
 
 def prepare(listing: Listing, settings: Settings, existing: classes.Classes, scanner: Scanner) -> Listing:
-    listing = _with_repairs(listing, settings)
+    borrows_masks = not settings.masks and bool({"boxes", "semantic"} & set(settings.derive))
+    if borrows_masks:
+        listing = derivation.reading_masks(listing)
+    if "boxes" in settings.derive:
+        listing = derivation.with_boxes(listing)
+    if images_of := repair.object_features(listing.schema):
+        listing = listing.then(repair.Repair(images_of, settings.clear_crowd))
     listing = classes.assign(listing, existing, scanner)
+    if "semantic" in settings.derive:
+        listing = derivation.with_semantic(listing)
+    if borrows_masks:
+        listing = listing.then(derivation.without_masks)
+    if not settings.masks:
+        listing = dataclasses.replace(listing, schema=_without_masks(listing.schema))
     if settings.transform is not None:
         from pixrec.datasets import transforming
 
         listing = transforming.apply(listing, settings.transform, settings.seed)
+    if "presence" in settings.derive:  # After the transform, which may crop objects away.
+        listing = derivation.with_presence(listing)
     if settings.profile != "default":
         from pixrec.datasets import profiles
 
@@ -24,13 +38,6 @@ def prepare(listing: Listing, settings: Settings, existing: classes.Classes, sca
     return listing
 
 
-def _with_repairs(listing: Listing, settings: Settings) -> Listing:
-    images_of = repair.object_features(listing.schema)
-    if not images_of:
-        return listing
-    specs = {
-        name: dataclasses.replace(spec, masks=spec.masks and settings.masks)
-        for name, spec in listing.schema.items()
-        if isinstance(spec, features.Objects)
-    }
-    return listing.then(repair.Repair(images_of, settings.clear_crowd), schema=listing.schema.replace(specs))
+def _without_masks(schema: features.Schema) -> features.Schema:
+    objects = {name: spec for name, spec in schema.items() if isinstance(spec, features.Objects)}
+    return schema.replace({name: dataclasses.replace(spec, masks=False) for name, spec in objects.items()})

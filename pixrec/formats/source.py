@@ -16,6 +16,9 @@ from pixrec.values import Image, Sample
 ExifPolicy = Literal["auto", "apply", "ignore"]
 SizePolicy = Literal["fail", "rescale", "keep"]
 
+CLASS_LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
+"""Features that list classes of "objects", as LVIS has them, and so are renumbered with those."""
+
 
 class Item(msgspec.Struct, gc=False):
     """All that is needed to load one sample. Millions are held at once, so it holds no pixels."""
@@ -42,6 +45,10 @@ class Class(msgspec.Struct, frozen=True, omit_defaults=True):
     """In a manifest: the ids in the source that became this class."""
     supercategory: str = ""
     is_thing: bool | None = None
+
+
+def is_background(name: str) -> bool:
+    return name.strip("_").lower() in ("background", "bg")
 
 
 @dataclasses.dataclass
@@ -131,6 +138,7 @@ class Listing:
         unused_classes: For each such feature, ids that no annotation has.
         description: One line on what was found, for the user.
         steps: What is done to each loaded sample, in order.
+        label_of: An item's "label", if that is known without loading it, so that classes can be left out.
     """
 
     schema: Schema
@@ -140,6 +148,7 @@ class Listing:
     unused_classes: Mapping[str, frozenset[int]] = dataclasses.field(default_factory=dict)
     description: str = ""
     steps: tuple[Step, ...] = ()
+    label_of: Callable[[Item], int | None] | None = None
 
     def then(self, step: Step, **changes: Any) -> "Listing":
         """A copy with one more step, and with the changes to the other attributes that go with it."""

@@ -1,0 +1,174 @@
+"""One COCO file, read only as far as listing needs. Annotations are parsed by the worker that loads them."""
+
+import collections
+import dataclasses
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+from pixrec import limits
+from pixrec.errors import InputError, about
+from pixrec.formats.json_files import read_json
+from pixrec.formats.source import Class, Scanner
+from pixrec.records import storage
+
+Id: TypeAlias = int | float | str
+Kind: TypeAlias = Literal["instances", "panoptic", "captions", "labels", "images"]
+
+_EMPTY = b"[] \t\r\n"
+_ABSENT = msgspec.Raw(b"")
+
+
+class Image(msgspec.Struct, gc=False):
+    id: Id
+    file_name: str = ""
+    height: float | None = None
+    width: float | None = None
+    coco_url: str | None = None
+    neg_category_ids: tuple[Id, ...] | None = None
+    not_exhaustive_category_ids: tuple[Id, ...] | None = None
+
+    def __post_init__(self) -> None:
+        # LVIS names no file, but its URLs end in the folder and the name.
+        self.file_name = self.file_name or "/".join((self.coco_url or "").split("/")[-2:])
+        if not self.file_name:
+            raise ValueError("Object missing required field `file_name`")
+
+
+class Category(msgspec.Struct, gc=False):
+    id: Id
+    name: str | int
+    supercategory: Any = None
+    isthing: bool | None = None
+    keypoints: list[str | int] | None = None
+    skeleton: list[list[int]] | None = None
+
+
+class _Content(msgspec.Struct):
+    images: list[Image]
+    annotations: list[msgspec.Raw] | None = None
+    categories: list[Category] | None = None
+
+
+class _Link(msgspec.Struct, gc=False):
+    image_id: Id
+    id: Id | None = None
+    category_id: Id | None = None
+    segmentation: msgspec.Raw = _ABSENT
+    keypoints: msgspec.Raw = _ABSENT
+
+
+_decode_link = msgspec.json.Decoder(_Link, strict=False).decode
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+@dataclasses.dataclass
+class File:
+    """Attributes:
+    annotations: By image id.
+    labels: The class id of each category id.
+    used: The class ids that annotations have.
+    point_counts: The most keypoints that an annotation of each class has.
+    """
+
+    path: str
+    kind: Kind
+    images: list[Image]
+    annotations: dict[int | str, list[msgspec.Raw]]
+    categories: list[Category]
+    classes: list[Class]
+    labels: dict[int | str, int]
+    used: set[int]
+    has_masks: bool
+    point_counts: dict[int, int]
+
+    @property
+    def name(self) -> str:
+        return storage.base_name(self.path)
+
+    @property
+    def role(self) -> str:
+        """An image can have annotations from one file of each role."""
+        return "keypoints" if self.point_counts else self.kind
+
+
+def read(path: str, split: str, scanner: Scanner) -> File:
+    content = read_json(path, _Content)
+    by_image = collections.defaultdict(list)
+    used, annotation_ids, has_masks = set(), [], False
+    commas: dict[Any, int] = {}
+    for position, annotation in enumerate(content.annotations or ()):
+        try:
+            link = _decode_link(annotation)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise InputError(f"{path}: annotations[{position}]: {error}. Fix the file.") from None
+        by_image[link.image_id].append(annotation)
+        used.add(link.category_id)
+        annotation_ids.append(link.id)
+        has_masks = has_masks or _has_content(link.segmentation)
+        if link.keypoints:
+            commas[link.category_id] = max(commas.get(link.category_id, 0), bytes(link.keypoints).count(b","))
+    kind = _kind(content)
+    repeated = len(annotation_ids) - annotation_ids.count(None) - len(set(annotation_ids) - {None})
+    if repeated and kind == "instances":
+        detail = f"{repeated} repeat an earlier one. All are kept, but pycocotools would keep only one of each."
+        scanner.note(split, "noted", "annotation ids are not unique", storage.base_name(path), detail)
+
+    grouped: dict[int | str, list[msgspec.Raw]] = {}
+    for image_id, annotations in by_image.items():
+        grouped.setdefault(canonical(image_id), []).extend(annotations)
+    used_ids = {canonical(each) for each in used - {None}}
+    categories = content.categories or [Category(each, str(each)) for each in sorted(used_ids, key=str)]
+    with about(path):
+        classes, labels = _classes(categories)
+    counts = {
+        labels.get(canonical(key), -1): -(-count // 3) for key, count in commas.items() if count and key is not None
+    }
+    if max(counts.values(), default=0) > limits.MAX_KEYPOINTS:
+        raise InputError(f"{path}: an annotation has more keypoints than the limit of {limits.MAX_KEYPOINTS:,}.")
+    used_labels = {labels[each] for each in used_ids if each in labels}
+    return File(path, kind, content.images, grouped, categories, classes, labels, used_labels, has_masks, counts)
+
+
+def _kind(content: _Content) -> Kind:
+    if not content.annotations:
+        return "instances" if content.categories and content.annotations is not None else "images"
+    for annotation in content.annotations:
+        fields = _decode_fields(annotation)
+        if "segments_info" in fields:
+            return "panoptic"
+        if fields.keys() & {"bbox", "segmentation", "keypoints"}:
+            return "instances"
+        if "caption" in fields:
+            return "captions"
+    return "labels"
+
+
+def _has_content(value: msgspec.Raw) -> bool:
+    return bytes(value).translate(None, _EMPTY) not in (b"", b"null", b"{}", b'""')
+
+
+def canonical(identifier: Any) -> int | str:
+    """Tools disagree, even within a file, on whether an id is 7, 7.0 or "7"."""
+    if isinstance(identifier, str):
+        is_plain_number = identifier.isascii() and identifier.isdigit() and len(identifier) < 19
+        return int(identifier) if is_plain_number and str(int(identifier)) == identifier else identifier
+    return int(identifier) if identifier == int(identifier) else str(identifier)
+
+
+def _classes(categories: list[Category]) -> tuple[list[Class], dict[int | str, int]]:
+    """The classes, and the label of each category id. Ids that are not integers are numbered from 1."""
+    by_id: dict[int | str, Category] = {}
+    for category in categories:
+        first = by_id.setdefault(canonical(category.id), category)
+        if first.name != category.name:
+            raise InputError(
+                f"category {category.id!r} is both {first.name!r} and {category.name!r}. Give each its own id."
+            )
+    are_integers = all(isinstance(each, int) and abs(each) < 1 << 31 for each in by_id)
+    labels = {each: int(each) if are_integers else number for number, each in enumerate(by_id, start=1)}
+    classes = [
+        Class(labels[key], str(each.name), (labels[key],), str(each.supercategory or ""), each.isthing)
+        for key, each in by_id.items()
+    ]
+    return classes, labels

@@ -1,0 +1,285 @@
+"""What formats that draw named shapes on images parse into, and how that becomes samples."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+from pixrec import features, limits
+from pixrec.codecs.header import Array, Size
+from pixrec.errors import InputError
+from pixrec.features.objects import AttributeType
+from pixrec.findings import Action
+from pixrec.formats import class_files, segments
+from pixrec.formats.source import Class, Item, Listing, Loader
+from pixrec.values import Instances, Masks, Polygons, Sample, Skeleton
+from pixrec.values.masks import Bitmap, Mask
+
+Box: TypeAlias = tuple[float, float, float, float]
+Value: TypeAlias = bool | float | str
+
+_NO_BOX = (math.nan,) * 4
+_TYPES: dict[type, AttributeType] = {bool: "bool", float: "float32", str: "string"}
+_DEFAULTS: dict[str, Value] = {"bool": False, "float32": math.nan, "string": ""}
+_DTYPES = {"bool": bool, "float32": float, "string": object}
+_COLUMNS = ("is_crowd", "difficult", "scores")
+
+
+class Patch(msgspec.Struct, array_like=True, gc=False):
+    """A part of a mask with its top left corner: a PNG, or run lengths along rows of `width` pixels."""
+
+    left: int
+    top: int
+    png: bytes = b""
+    runs: Sequence[int] = ()
+    width: int = 0
+
+
+class Shape(msgspec.Struct, array_like=True, gc=False):
+    """One object. Without a box, it gets the one around its mask or its points."""
+
+    name: str
+    box: Box | None = None
+    polygons: Sequence[Sequence[float]] = ()
+    values: dict[str, Value] | None = None
+    """Attributes, and the columns is_crowd, difficult and scores."""
+    points: dict[str, tuple[float, float, float]] | None = None
+    patches: Sequence[Patch] = ()
+
+
+class Drawing(msgspec.Struct, array_like=True, gc=False):
+    """One image's annotations, packed, with all that listing needs to know of them."""
+
+    image: str = ""
+    size: Size = (0, 0)
+    shapes: bytes = b""
+    tags: tuple[str, ...] = ()
+    """Classes of the whole image."""
+    names: tuple[str, ...] = ()
+    point_names: tuple[str, ...] = ()
+    types: tuple[tuple[str, AttributeType], ...] = ()
+    has_masks: bool = False
+    is_normalised: bool = False
+    notes: tuple[tuple[Action, str, str], ...] = ()
+    problem: str = ""
+
+    @classmethod
+    def of(cls, shapes: Sequence[Shape], **fields: Any) -> "Drawing":
+        types = {(name, _TYPES[type(value)]) for each in shapes if each.values for name, value in each.values.items()}
+        fields.setdefault("has_masks", any(each.polygons or each.patches for each in shapes))
+        return cls(
+            shapes=msgspec.msgpack.encode(shapes) if shapes else b"",
+            names=tuple({each.name: None for each in shapes}),
+            point_names=tuple({name: None for each in shapes if each.points for name in each.points}),
+            types=tuple(sorted(types)),
+            **fields,
+        )
+
+
+_unpack = msgspec.msgpack.Decoder(list[Shape]).decode
+
+
+def _caught(parse: Callable[[str], Drawing], path: str) -> Drawing:
+    try:
+        return parse(path)
+    except InputError as error:
+        return Drawing(problem=str(error))
+
+
+def lenient(parse: Callable[[str], Drawing]) -> Callable[[str], Drawing]:
+    """A file that cannot be parsed fails its own image, and no other."""
+    return functools.partial(_caught, parse)
+
+
+def ellipse(x: float, y: float, radius_x: float, radius_y: float) -> list[float]:
+    """An outline that is within a twentieth of a pixel of the ellipse, and touches its box."""
+    count = 4 * min(max(math.ceil(2.5 * math.sqrt(max(abs(radius_x), abs(radius_y)))), 4), 256)
+    angles = np.arange(count) * (2 * np.pi / count)
+    outline: list[float] = np.stack([x + radius_x * np.cos(angles), y + radius_y * np.sin(angles)], 1).ravel().tolist()
+    return outline
+
+
+def corners(box: Box) -> list[float]:
+    left, top, right, bottom = box
+    return [left, top, right, top, right, bottom, left, bottom]
+
+
+def box_around(outlines: Iterable[Sequence[float]]) -> Box | None:
+    flat = [value for outline in outlines for value in outline]
+    return (min(flat[::2]), min(flat[1::2]), max(flat[::2]), max(flat[1::2])) if flat else None
+
+
+def at_least_a_pixel(box: Box) -> Box:
+    """The box of a line, which would have no area if the line were level or upright."""
+    left, top, right, bottom = box
+    x, y = (left + right) / 2, (top + bottom) / 2
+    return min(left, x - 0.5), min(top, y - 0.5), max(right, x + 0.5), max(bottom, y + 0.5)
+
+
+def merged(parts: Sequence[Shape]) -> Shape:
+    """One object from the shapes of a group."""
+    boxes = [each.box for each in parts if each.box]
+    return Shape(
+        parts[0].name,
+        box_around(boxes),
+        [polygon for each in parts for polygon in each.polygons],
+        parts[0].values,
+        {name: point for each in parts for name, point in (each.points or {}).items()} or None,
+        [patch for each in parts for patch in each.patches],
+    )
+
+
+def item_of(key: str, files: tuple[str, ...], drawing: Drawing, problem: str = "", extra: Any = None) -> Item:
+    data = (drawing.size, drawing.shapes, drawing.tags, drawing.is_normalised, drawing.notes, extra)
+    return Item(key, files, data, problem=problem or drawing.problem)
+
+
+def listing_of(
+    splits: Mapping[str, Sequence[Item]],
+    drawings: Sequence[Drawing],
+    known: Mapping[int, str],
+    description: str,
+    *,
+    by_id: bool = False,
+    skeleton: Skeleton | None = None,
+    has_masks: bool = False,
+) -> Listing:
+    """The listing of items that `item_of` made.
+
+    Args:
+        splits: The items.
+        drawings: Those of the whole dataset, so that a class has the same id whichever splits are written.
+        known: Class names by id, from a file that lists them.
+        description: Of the format.
+        by_id: Whether the shapes' names are ids in `known`.
+        skeleton: By default, the names of the points in the order they first appear.
+        has_masks: Whether there are masks besides those in the drawings.
+    """
+    used = {name for each in drawings for name in each.names}
+    tags = {name for each in drawings for name in each.tags}
+    specs: dict[str, features.Spec] = {"image": features.Image()}
+    classes: dict[str, list[Class]] = {}
+    spec, labels = None, {}
+    if used or not tags:
+        if by_id:
+            classes["objects"] = [Class(label, name) for label, name in sorted(known.items())]
+        else:
+            only_tags = tags - used
+            classes["objects"] = class_files.numbered(used, {n: e for n, e in known.items() if e not in only_tags}, 1)
+        labels = {str(each.id) if by_id else each.name: each.id for each in classes["objects"]}
+        specs["objects"] = spec = _spec(drawings, skeleton, has_masks)
+    tag_feature = "label" if not used and all(len(each.tags) == 1 for each in drawings if each.tags) else "labels"
+    if tags:
+        classes[tag_feature] = class_files.numbered(tags, {} if used else known, 0)
+        specs[tag_feature] = features.ClassLabel() if tag_feature == "label" else features.ClassLabels()
+    load = ShapeLoad(spec, labels, tag_feature if tags else "", {e.name: e.id for e in classes.get(tag_feature, ())})
+    contents = {"boxes": spec, "masks": spec and spec.masks, "keypoints": spec and spec.keypoints, "image labels": tags}
+    return Listing(
+        features.Schema(specs),
+        splits,
+        load,
+        classes,
+        {"objects": frozenset(label for name, label in labels.items() if name not in used)},
+        f"{description} ({', '.join(name for name, is_there in contents.items() if is_there)})",
+        label_of=load.label_of,
+    )
+
+
+def _spec(drawings: Sequence[Drawing], skeleton: Skeleton | None, has_masks: bool) -> features.Objects:
+    types: dict[str, AttributeType] = {}
+    for name, kind in sorted({pair for each in drawings for pair in each.types}):
+        types[name] = kind if name not in types else "string"
+    skeleton = skeleton or Skeleton(tuple({name: None for each in drawings for name in each.point_names}))
+    if len(skeleton.names) > limits.MAX_KEYPOINTS:
+        raise InputError(f"There are {len(skeleton.names):,} kinds of keypoint; the limit is {limits.MAX_KEYPOINTS:,}.")
+    return features.Objects(
+        is_crowd=True,
+        areas=True,
+        difficult="difficult" in types,
+        scores="scores" in types,
+        masks=has_masks or any(each.has_masks for each in drawings),
+        keypoints=len(skeleton.names),
+        skeleton=skeleton if skeleton.names else None,
+        attributes={name: kind for name, kind in types.items() if name not in _COLUMNS},
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class ShapeLoad:
+    spec: features.Objects | None
+    labels: dict[str, int]
+    tag_feature: str
+    tag_labels: dict[str, int]
+
+    def label_of(self, item: Item) -> int | None:
+        return self.tag_labels[item.data[2][0]] if item.data[2] else None
+
+    def __call__(self, item: Item, loader: Loader) -> Sample:
+        return self.on_image(item.files[0], item, loader)
+
+    def on_image(self, source: str | bytes, item: Item, loader: Loader) -> Sample:
+        declared, packed, tags, is_normalised, notes, _ = item.data
+        image, size = loader.image(source, declared)
+        for note in notes:
+            loader.note(*note)
+        values: dict[str, Any] = {"image": image}
+        if self.spec:
+            scale = (size[1], size[0]) if is_normalised else (1, 1)
+            values["objects"] = self._objects(self.spec, _unpack(packed) if packed else [], size, scale, loader)
+        if self.tag_feature == "labels":
+            values["labels"] = sorted(self.tag_labels[tag] for tag in tags)
+        elif tags:
+            values["label"] = self.label_of(item)
+        return Sample(values)
+
+    def _objects(
+        self, spec: features.Objects, shapes: list[Shape], size: Size, scale: tuple[int, int], loader: Loader
+    ) -> Instances:
+        boxes = np.array([each.box or _NO_BOX for each in shapes], np.float64).reshape(-1, 4) * (scale * 2)
+        masks = None
+        if spec.masks and (loader.wants_masks or any(each.patches for each in shapes)):
+            masks = Masks([_mask(each, size, scale, loader) for each in shapes], size)
+            for row in (row for row, each in enumerate(shapes) if each.patches):
+                boxes[row] = masks.encoded()[row].box
+        keypoints = None
+        if spec.skeleton:
+            points = [[(each.points or {}).get(name, (0, 0, 0)) for name in spec.skeleton.names] for each in shapes]
+            keypoints = np.array(points, np.float64).reshape(-1, spec.keypoints, 3) * (*scale, 1)
+            for row in (row for row, each in enumerate(shapes) if each.points and not each.box):
+                boxes[row] = segments.box_of_points(keypoints[row])
+
+        def column(name: str, kind: str, default: Value | None = None) -> Array:
+            values = [(each.values or {}).get(name, default or _DEFAULTS[kind]) for each in shapes]
+            return np.array(list(map(str, values)) if kind == "string" else values, _DTYPES[kind])
+
+        return Instances(
+            boxes,
+            np.array([self.labels[each.name] for each in shapes], np.int64),
+            size=size,
+            masks=masks,
+            keypoints=keypoints,
+            skeleton=spec.skeleton,
+            is_crowd=column("is_crowd", "bool"),
+            difficult=column("difficult", "bool") if spec.difficult else None,
+            scores=column("scores", "float32", 1.0) if spec.scores else None,
+            attributes={name: column(name, kind) for name, kind in spec.attributes.items()},
+        )
+
+
+def _mask(shape: Shape, size: Size, scale: tuple[int, int], loader: Loader) -> Mask:
+    polygons = Polygons([np.multiply(np.reshape(each, (-1, 2)), scale).ravel() for each in shape.polygons])
+    if polygons.discarded:
+        loader.note("repaired", "polygon part with under three points discarded", shape.name)
+    if not shape.patches:
+        return polygons
+    canvas = Masks([polygons], size)[0].copy()
+    for patch in shape.patches:
+        pixels = Bitmap(patch.png).array if patch.png else segments.from_row_runs(patch.runs, patch.width)
+        window = canvas[max(patch.top, 0) :, max(patch.left, 0) :]
+        pixels = pixels[max(-patch.top, 0) :, max(-patch.left, 0) :][: window.shape[0], : window.shape[1]]
+        window[: pixels.shape[0], : pixels.shape[1]] |= pixels
+    return segments.masks_of(canvas, [1]).items[0]

@@ -1,0 +1,266 @@
+"""PASCAL VOC, and the XML that LabelImg, CVAT, Roboflow and ImageNet write."""
+
+import collections
+import dataclasses
+import functools
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pixrec import features
+from pixrec.errors import InputError, about
+from pixrec.formats import class_files, mask_files, pairing, segments, shapes, splits
+from pixrec.formats.base import Format, Inputs
+from pixrec.formats.files import Folder, folder_of, samples, stem_of
+from pixrec.formats.shapes import Drawing, Shape
+from pixrec.formats.source import Item, Listing, Load, Loader, Scanner
+from pixrec.formats.text_files import clean, is_true, number, read_lines, read_xml
+from pixrec.values import Instances, LabelMap, Sample
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_CLASSES = (
+    *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
+    *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor"),
+)
+_ROOT_TAG = re.compile(rb"<annotation[\s>/]")
+_OFFICIAL = re.compile(rb"<database>\s*The VOC20\d\d Database")
+_SET_FILE = re.compile(r"((?:.*/)?)imagesets/(?:([^/]+)/)?([^/]+)\.txt", re.IGNORECASE)
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+class Voc(Format):
+    """An XML file for each image, class and object masks, or both. See `Format` for the other arguments.
+
+    Args:
+        one_based: Whether pixels count from 1, as in the official data, so that 1 is taken off xmin and ymin.
+            By default the numbers are kept, as TensorFlow's converters and most labelling tools have it.
+        image_sets: The folder in ImageSets that lists the splits. By default Main, else Segmentation.
+    """
+
+    def __init__(self, *paths: Any, one_based: bool = False, image_sets: str | None = None, **arguments: Any) -> None:
+        super().__init__(*paths, **arguments)
+        self.one_based = one_based
+        self.image_sets = image_sets
+
+    @staticmethod
+    def evidence(folder: Folder) -> list[str]:
+        files = [file for file in samples(folder.ending(".xml")) if _ROOT_TAG.search(folder.head(file))]
+        return files or _masks_in(folder, "class")[:1]
+
+    def listing(self, inputs: Inputs, scanner: Scanner) -> Listing:
+        folder = inputs.annotations
+        folders = {folder_of(file) for file in samples(folder.ending(".xml")) if _ROOT_TAG.search(folder.head(file))}
+        others = set(map(folder_of, samples(folder.ending(".xml")))) - folders if folders else set()
+        files = [file for file in folder.ending(".xml") if folder_of(file) not in others]
+        parse = shapes.lenient(functools.partial(_parse, origin=int(self.one_based)))
+        drawings = dict(zip(files, scanner.map(parse, list(map(folder.path, files))), strict=True))
+        images = pairing.pictures(inputs)
+        pairs = pairing.pair(files, images, declared={file: each.image for file, each in drawings.items()})
+        class_masks, object_masks = (pairing.pair(_masks_in(inputs.root, kind), images) for kind in ("class", "object"))
+        main = pairs if files else class_masks
+        if not (main.labels or main.orphans):
+            raise InputError(f"Found no VOC XML and no SegmentationClass folder in {folder.root}.")
+        pairing.check_paired(main, inputs)
+        if inputs.is_file:
+            images = list(main.labels)
+        written = self._splits(images, main, inputs, scanner)
+        pairing.note_unpaired(main, written, inputs, scanner)
+
+        stems = {pairing.plain(stem_of(image)) for image in images}
+        items: dict[str, list[Item]] = {split: [] for split in written}
+        for split, its_images in written.items():
+            for image, key in zip(its_images, pairing.keys_of(its_images), strict=True):
+                drawing = drawings.get(pairs.labels.get(image, ""), Drawing())
+                if image in pairs.labels and not drawing.shapes and not drawing.problem:
+                    scanner.note(split, "noted", "label file with no objects", key)
+                if (named := pairing.plain(stem_of(drawing.image))) in stems and named != pairing.plain(stem_of(image)):
+                    detail = f"{pairs.labels[image]} says {drawing.image}, but its own name decides"
+                    scanner.note(split, "noted", "label file that names another image", key, detail)
+                masks = [each.labels.get(image) for each in (class_masks, object_masks)]
+                paths = (inputs.images.path(image), *(inputs.root.path(mask) for mask in masks if mask))
+                has = [mask is not None for mask in masks]
+                items[split].append(shapes.item_of(key, paths, drawing, main.problems.get(image, ""), has))
+
+        known = class_files.given_or_found(self.classes, inputs)
+        used = {name for each in drawings.values() for name in each.names}
+        if not known.names and files and used <= set(_CLASSES) and _OFFICIAL.search(folder.head(files[0])):
+            known = class_files.ClassFile(dict(enumerate(_CLASSES)))
+        if not class_masks.labels and not object_masks.labels:
+            return shapes.listing_of(items, list(drawings.values()), known.names, "VOC")
+        return _with_masks(items, list(drawings.values()), known, scanner)
+
+    def _splits(
+        self, images: list[str], pairs: pairing.Pairs, inputs: Inputs, scanner: Scanner
+    ) -> dict[str, list[str]]:
+        lists = self._set_files(inputs.root)
+        by_stem = collections.defaultdict(list)
+        for image in images if lists else ():
+            by_stem[pairing.plain(stem_of(image))].append(image)
+        sets: dict[str, set[str]] = collections.defaultdict(set)
+        missing = []
+        for file, (root, name) in lists.items():
+            for line in (line for line in read_lines(inputs.root.path(file)) if not line.startswith("#")):
+                found = _listed_images(line, by_stem)
+                own = [each for each in found if each.startswith(root) or pairs.labels.get(each, "").startswith(root)]
+                sets[name].update(own or (found if len(found) == 1 else ()))
+                missing += [] if found else [(name, line, file)]
+        if not any(sets.values()):
+            return splits.chosen(pairing.by_folder(images, pairs, inputs), self.split)
+        written = pairing.from_lists(sets, images, self.split, scanner)
+        for name, line, file in missing:
+            if name in written or len(sets) == 1:
+                split = name if name in written else next(iter(written))
+                scanner.note(split, "dropped", "listed image that is missing", line, file)
+        return written
+
+    def _set_files(self, root: Folder) -> dict[str, tuple[str, str]]:
+        """The files that list splits, each with its dataset's folder and the split's name."""
+        found = [match for file in root.ending(".txt") if (match := _SET_FILE.fullmatch(file))]
+        tasks = sorted({(match[2] or "").lower() for match in found if root.head(match[0], 64)})
+        if self.image_sets and self.image_sets.lower() not in tasks:
+            raise InputError(f"{root.root} has no ImageSets/{self.image_sets}. It has: {', '.join(tasks) or 'none'}.")
+        task = next(
+            (each for each in ((self.image_sets or "main").lower(), "segmentation", *tasks) if each in tasks), ""
+        )
+        found = [match for match in found if (match[2] or "").lower() == task]
+        names = {match[3] for match in found}
+        # Beside train.txt lie aeroplane_train.txt and so on, which mark each image 1, 0 or -1.
+        return {
+            match[0]: (match[1], splits.DEFAULT_SPLIT if match[3] == "default" else splits.as_split_name(match[3]))
+            for match in found
+            if not any(match[3].endswith(f"_{name}") for name in names)
+        }
+
+
+def _listed_images(line: str, by_stem: Mapping[str, list[str]]) -> list[str]:
+    for text in (line, line.split()[0]):
+        path = pairing.plain(text.replace("\\", "/"))
+        if found := by_stem.get(path.rpartition("/")[2]) or by_stem.get(stem_of(path)):
+            return [each for each in found if f"/{path}" in f"/{pairing.plain(each)}"] or found
+    return []
+
+
+def _masks_in(folder: Folder, kind: str) -> list[str]:
+    return [file for file in folder.ending(".png") if f"/segmentation{kind}/" in f"/{file.lower()}"]
+
+
+def _parse(path: str, origin: int) -> Drawing:
+    root = read_xml(path)
+    with about(path):
+        if root.tag != "annotation":
+            raise InputError(f"the root is <{root.tag}>, but VOC's is <annotation>. Check --format.")
+        found = []
+        for position, element in enumerate(root.findall("object")):
+            with about(f"object {position}"):
+                found.append(_shape(element, origin))
+        height, width = (_side(root.findtext(f"size/{name}")) for name in ("height", "width"))
+    name = clean(root.findtext("filename")).replace("\\", "/").rpartition("/")[2]
+    return Drawing.of(found, image=name, size=(height, width))
+
+
+def _side(text: str | None) -> int:
+    try:
+        return int(number(text, "size"))
+    except InputError:  # The image is measured anyway.
+        return 0
+
+
+def _shape(element: "Element", origin: int) -> Shape:
+    box, name = element.find("bndbox"), clean(element.findtext("name"))
+    if box is None:
+        is_mit = element.find("polygon/pt") is not None or element.find("segm") is not None
+        raise InputError("this is the XML of MIT's LabelMe, which is not read." if is_mit else "it has no <bndbox>.")
+    if not name:
+        raise InputError("it has no <name>.")
+    left, top, right, bottom = (number(box.findtext(corner), corner) for corner in _CORNERS)
+    values: dict[str, shapes.Value] = {
+        "difficult": is_true(element.findtext("difficult")),
+        "truncated": is_true(element.findtext("truncated")),
+        "view": clean(element.findtext("pose")) or "Unspecified",
+    }
+    if (occluded := element.findtext("occluded")) is not None:
+        values["occluded"] = is_true(occluded)
+    polygons = []
+    if (polygon := element.find("polygon")) is not None:  # Roboflow's <x1>, <y1>, <x2>, ...
+        texts = {child.tag: child.text for child in polygon}
+        count = sum(f"x{at}" in texts for at in range(1, len(texts) + 1))
+        tags = [f"{axis}{at}" for at in range(1, count + 1) for axis in "xy"]
+        polygons = [[number(texts.get(tag), tag) for tag in tags]] if tags else []
+    if origin:
+        left, top = (value - origin if value >= origin else min(value, 0) for value in (left, top))
+    return Shape(name, (left, top, right, bottom), polygons, values)
+
+
+def _with_masks(
+    items: Mapping[str, Sequence[Item]], drawings: list[Drawing], known: class_files.ClassFile, scanner: Scanner
+) -> Listing:
+    every = [item for its_items in items.values() for item in its_items]
+    has_object_masks = any(item.data[-1][1] for item in every)
+    paths = [item.files[1] for item in every if item.data[-1][0]]
+    reader = mask_files.MaskReader(mask_files.voc_colours())
+    reader, classes = mask_files.survey(reader, paths, known, next(iter(items)), scanner)
+    names = known.names if drawings else {each.id: each.name for each in classes if each.id}
+    listing = shapes.listing_of(items, drawings, names, "VOC", by_id=not drawings, has_masks=has_object_masks)
+    specs: dict[str, features.Spec | None] = {
+        "semantic": features.SemanticMask(ignore=reader.ignore) if paths else None
+    }
+    if not drawings and not has_object_masks:
+        specs["objects"] = None
+    schema = listing.schema.replace(specs)
+    return dataclasses.replace(
+        listing,
+        schema=schema,
+        load=_MaskLoad(listing.load, reader, bool(drawings), "objects" in schema),
+        classes={name: each for name, each in {**listing.classes, "semantic": classes}.items() if name in schema},
+        description="VOC ("
+        + ", ".join(["boxes"] * bool(drawings) + ["class masks"] * bool(paths) + ["object masks"] * has_object_masks)
+        + ")",
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _MaskLoad:
+    load: Load
+    reader: mask_files.MaskReader
+    has_xml: bool
+    has_objects: bool
+
+    def __call__(self, item: Item, loader: Loader) -> Sample:
+        has_class_mask, has_object_mask = item.data[-1]
+        stored = LabelMap(item.files[1]) if has_class_mask else None
+        if stored is not None and min(item.data[0]) <= 0:
+            item = Item(item.key, item.files, (stored.size, *item.data[1:]))
+        sample = self.load(item, loader)
+        objects: Instances = sample["objects"]
+        semantic = None if stored is None else self.reader.read(stored, sample["image"].size, loader)
+        if has_object_mask and (loader.wants_masks or not self.has_xml):
+            with about(item.files[-1]):
+                runs, numbers = mask_files.MaskReader(mask_files.voc_colours()).decode(LabelMap(item.files[-1]))
+                ids = segments.fitted(
+                    runs.painted(numbers), objects.size if self.has_xml else sample["image"].size, loader
+                )
+                present = sorted(set(numbers) - {0, mask_files.IGNORE})
+                if self.has_xml:
+                    # The object mask numbers the XML's objects from 1.
+                    objects = objects.replace(masks=segments.masks_of(ids, range(1, len(objects) + 1)))
+                    for extra in (each for each in present if each > len(objects)):
+                        loader.note("dropped", "object mask that has no object in the XML", f"id {extra}")
+                else:
+                    objects = self._from_masks(ids, present, semantic, loader)
+        return sample.replace(objects=objects if self.has_objects else None, semantic=semantic)
+
+    def _from_masks(self, ids: Any, present: list[int], semantic: LabelMap | None, loader: Loader) -> Instances:
+        """Each object takes the class that most of its pixels have."""
+        if semantic is None or semantic.size != ids.shape:
+            raise InputError("with no XML, its objects need a class mask of the same size.")
+        pairs, counts = np.unique((ids.astype(np.int64) << 16 | semantic.array)[ids > 0], return_counts=True)
+        ranked = (divmod(each, 1 << 16) for each in pairs[counts.argsort()].tolist())
+        labels = {key: label for key, label in ranked if label not in (0, semantic.ignore)}
+        for key in (each for each in present if each not in labels):
+            loader.note("dropped", "object mask with no class", f"id {key}")
+        kept = [each for each in present if each in labels]
+        return segments.objects_of(ids, kept, [labels[each] for each in kept], [False] * len(kept))
