@@ -1,11 +1,13 @@
-"""Turns TFRecords into a COCO dataset with Datumaro."""
+"""Datumaro's TFRecord export. Arguments: the dataset, its format and the output."""
 
 import sys
 import time
 
 import datumaro
-import tensorflow  # noqa: F401 (Datumaro would import it later, inside the time that is reported)
+import tensorflow  # noqa: F401 (the export would import it later, on the clock)
 
+folder, format, output = sys.argv[1:]
 started = time.perf_counter()
-datumaro.Dataset.import_from(sys.argv[1], "tf_detection_api").export(sys.argv[2], "coco_instances", save_media=True)
+dataset = datumaro.Dataset.import_from(folder, format)
+dataset.export(output, "tf_detection_api", save_media=True)
 print(f"seconds={time.perf_counter() - started}")

@@ -12,7 +12,6 @@ from pixrec.formats.source import Item, Listing, Loader, Scanner
 from pixrec.values import Sample
 
 _UNLABELLED = "unlabelled"
-_NO_CLASS = ("unknown", "unlabeled", "unlabelled")
 
 
 class ImageFolder(Format):
@@ -76,15 +75,17 @@ def _places(folders: set[str], default_split: str) -> dict[str, _Place]:
     if len(set(names.values())) < len(names):
         names = {top: splits.as_split_name(top) or _UNLABELLED for top in groups}
 
+    starts = {top: _wrappers([parts[each] for each in its], until_split=False) for top, its in groups.items()}
+    below = {top: {each: "".join(parts[each][starts[top] :][:1]) for each in its} for top, its in groups.items()}
+    sure = {name for found in below.values() if len(set(found.values()) - {""}) > 1 for name in found.values()}
     places = {}
-    for top, its_folders in groups.items():
-        start = _wrappers([parts[folder] for folder in its_folders], until_split=False)
-        found = {folder: "".join(parts[folder][start : start + 1]) for folder in its_folders}
-        distinct = set(found.values())
-        only = distinct.pop() if len(distinct) == 1 else None
-        if only is not None and (not has_splits or start <= depth or only.lower() in _NO_CLASS or _is_wrapper(only)):
-            found, start = dict.fromkeys(found, ""), start + bool(only)
-        elif len(distinct) == 2 and "" in distinct:
+    for top, found in below.items():
+        start, distinct = starts[top], set(found.values())
+        # A split's one folder is a class, unless it is called something like images.
+        if len(distinct) == 1 and (only := min(distinct)) not in sure:
+            if not has_splits or start <= depth or _is_wrapper(only):
+                found, start = dict.fromkeys(found, ""), start + bool(only)
+        elif not sure and "" in distinct:
             found = dict.fromkeys(found, "")
         is_labelled = any(found.values())
         for folder, name in found.items():
@@ -97,7 +98,7 @@ def _places(folders: set[str], default_split: str) -> dict[str, _Place]:
 
 
 def _is_wrapper(name: str) -> bool:
-    return pairing.is_role(name) or splits.split_in(name) is not None
+    return pairing.is_role(name) or splits.split_in(name) is not None or name.lower() == "unknown"
 
 
 def _wrappers(paths: list[list[str]], *, until_split: bool) -> int:
