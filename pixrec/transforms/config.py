@@ -84,7 +84,7 @@ def from_data(steps: Any) -> Compose:
         is_wrapped = len(steps) == 1 and str(*steps).lower() in ("transforms", "transform", "steps")
         steps = next(iter(steps.values())) if is_wrapped else [{name: each} for name, each in steps.items()]
     if not isinstance(steps, list) or not steps:
-        raise InputError(f"expected {_EXAMPLE}, but found {str(steps or 'nothing'):.80}.")
+        raise InputError(f"expected {_EXAMPLE}, but found {steps or 'nothing'!s:.80}.")
     built = []
     for number, step in enumerate(steps, start=1):
         with about(f"step {number}"):

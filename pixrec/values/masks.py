@@ -145,7 +145,7 @@ class Patch(Bitmap):
         new_columns = ((columns >= 0) & (columns < width)).nonzero()[0]
         if not (len(new_rows) and len(new_columns)):
             return Patch(np.zeros((0, 0), np.uint8), 0, 0, warp.size)
-        pixels = self.pixels.T[columns[new_columns]].T[rows[new_rows]]
+        pixels = self.pixels[rows[new_rows]].take(columns[new_columns], axis=1)
         top, left = warp.slices[0].start + new_rows.item(0), warp.slices[1].start + new_columns.item(0)
         return Patch(pixels, top, left, warp.size)
 
