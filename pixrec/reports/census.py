@@ -90,7 +90,7 @@ class Digests(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class CensusTaker:
-    """Takes the census of one file. In pixrec's own records the hashes hold, and the masks were audited already.
+    """Takes the census of one file. The masks of vetted records are left alone: the manifest tells of them.
 
     Attributes:
         suspects: File names to find the places of, and to audit the masks of in any case.
@@ -102,7 +102,7 @@ class CensusTaker:
 
     def __call__(self, part: Part) -> tuple[Census, Digests]:
         census, digests = Census(), Digests(bytearray(), array.array("q"), array.array("q"))
-        schema, is_ours = _without_masks(part.schema), part.foreign is None
+        schema = _without_masks(part.schema)
         picture = next((name for name, spec in schema.items() if isinstance(spec, features.Image)), "")
         stem = schema.layouts[picture]["value"].key if picture else ""
         pending: list[Instances] = []
@@ -113,7 +113,7 @@ class CensusTaker:
                 filename = text_of(record, "image/filename")
                 if is_suspect := filename in self.suspects:
                     census.named_places[filename] = place
-                sample = schema.decode(record) if is_ours and not is_suspect else part.decode(record)
+                sample = schema.decode(record) if part.is_vetted and not is_suspect else part.decode(record)
                 self._count(sample, place, census, pending)
                 if picture in sample:
                     census.image_sizes[sample[picture].size] += 1
@@ -121,7 +121,7 @@ class CensusTaker:
                 census.flag(Concern.UNREADABLE, Example((place,), str(error)))
                 continue
             if self.audits and picture in sample:
-                digests.digests.extend(_digest(record, stem, is_ours))
+                digests.digests.extend(_digest(record, stem, part.is_vetted))
                 digests.numbers.append(place.number)
                 digests.offsets.append(place.offset)
             if len(census.first_places) < FIRST_PLACES:
@@ -159,8 +159,8 @@ def _flags(value: Any, labels: Iterable[Any]) -> Iterator[Flag]:
         yield Flag(Concern.BINARY_MAP)
 
 
-def _digest(record: Record, stem: str, is_ours: bool) -> bytes:
-    if is_ours and (stored := text_of(record, f"{stem}/key/sha256")):
+def _digest(record: Record, stem: str, is_vetted: bool) -> bytes:
+    if is_vetted and (stored := text_of(record, f"{stem}/key/sha256")):
         return bytes.fromhex(stored)[: DIGEST.itemsize]
     return hashlib.sha256(record.first(f"{stem}/encoded", "bytes_list")).digest()[: DIGEST.itemsize]
 

@@ -22,7 +22,7 @@ _WIDTHS = range(200, 8001)
 _GAP, _CAPTION_HEIGHT, _CAPTION_SIZE = 8, 18, 12
 _CAPTION_COLOUR = (150, 159, 180)
 # The sum of the aspects in a row, for a sheet of many samples: four photos or so.
-_ROW_ASPECT, _SHEET_ASPECT, _TALLEST = 5.4, 1.6, 0.6
+_ROW_ASPECT, _SHEET_ASPECT, _TALLEST = 5.4, 2.2, 0.6
 
 
 class _Tile(NamedTuple):

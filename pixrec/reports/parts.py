@@ -34,12 +34,15 @@ class Part:
 
     Attributes:
         foreign: The dataset, if pixrec did not write it: its schema grows with the keys that turn up.
+        is_vetted: Whether a conversion wrote it, and so checked its images, hashed them and audited its masks.
+            Examples from a user's own Beam pipeline get a manifest too, but none of that.
     """
 
     split: str
     shard: RecordFile
     schema: Schema
     foreign: reader.Dataset | None
+    is_vetted: bool
 
     @property
     def file(self) -> str:
@@ -68,10 +71,14 @@ def open_splits(path: storage.PathLike, split: str | None = None) -> list[reader
 
 def parts_of(datasets: Sequence[reader.Dataset]) -> list[Part]:
     return [
-        Part(dataset.split, shard, dataset.schema, None if dataset.manifest else dataset)
+        Part(dataset.split, shard, dataset.schema, None if dataset.manifest else dataset, _is_vetted(dataset))
         for dataset in datasets
         for shard in dataset.shards
     ]
+
+
+def _is_vetted(dataset: reader.Dataset) -> bool:
+    return dataset.manifest is not None and "verify" in dataset.manifest.splits[dataset.split].settings
 
 
 def repeats(digests: Array) -> Iterator[Array]:

@@ -127,8 +127,8 @@ class ShardCheck:
             if not (causes := [] if part.foreign is None else list(consistency.in_columns(record))):
                 sample = part.decode(record)
                 schema = part.schema if part.foreign is None else part.foreign.schema
-                # pixrec checks each file as it writes it, and the checksums show that none has changed since.
-                causes += consistency.in_files(sample, self.decode) if self.decode or not self.entry else ()
+                # A conversion checks each file as it writes it, and the checksums show that none has changed since.
+                causes += consistency.in_files(sample, self.decode) if self.decode or not part.is_vetted else ()
                 causes = causes or list(consistency.in_sample(record, sample, schema, self.class_ids, self.decode))
                 for name in self.class_ids:
                     if not isinstance(value := sample.get(name), LabelMap | Panoptic):

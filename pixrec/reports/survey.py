@@ -61,8 +61,10 @@ def survey(datasets: Sequence[Dataset], pool: Workers, *, audits: bool = True) -
     for census in splits.values():
         whole.add(census)
     for kind, concern in _NOTED_BY_CONVERSION.items():
-        if count := sum(tally.count for _, tally in tallies if tally.kind == kind):
-            whole.flagged[concern] = count
+        for split, tally in tallies:
+            if tally.kind == kind:
+                # The census saw only the few that are shown.
+                whole.flagged[concern] += tally.count - splits[split].flagged[concern]
     names = {key: str(whole.names.get(key) or key[1]) for key in whole.occurrences}
     for dataset in datasets:
         names |= {(feature, each.id): each.name for feature, its in dataset.classes.items() for each in its}
