@@ -36,7 +36,7 @@ def large_photos(bench: Bench, count: int) -> pathlib.Path:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    records = workloads.coco_records(bench, bench.count(2000))
+    records = workloads.coco_records(bench, bench.count(1000))
     yield from _scans(bench, records)
 
     def epoch(library: str, row: str, folder: pathlib.Path) -> Timing:

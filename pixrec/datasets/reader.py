@@ -51,6 +51,7 @@ class Dataset:
         schema: Every feature of the split, whichever were chosen.
         classes: For each feature that holds class ids, what they mean.
         manifest: None for other people's records.
+        is_converted: Whether pixrec's own encoder wrote the records, so that they keep all its conventions.
         shards: The files, in order.
         epoch: What a random transform is seeded with under indexing and iteration. See `set_epoch`.
     """
@@ -75,6 +76,7 @@ class Dataset:
             self.shards = [ShardFile(self.path, shard, entry.compression) for shard in entry.shards]
             self.schema = self.manifest.schema_of(self.split)
             self.classes = self.manifest.classes
+            self.is_converted = "profile" in entry.settings  # Beam's sink also takes ready-made Examples.
         else:
             found = foreign.find(self.path)
             if split is None and len(found) > 1 and not storage.is_folder(self.path):
@@ -82,7 +84,7 @@ class Dataset:
             self.split = self._chosen(split, found)
             self.shards = [RecordFile(file) for file in found[self.split]]
             self._survey = foreign.survey(self.shards)
-            self.schema = self._survey.schema()
+            self.schema, self.is_converted = self._survey.schema(), False
             self.classes = foreign.classes(storage.parent(self.files[0]), self.schema, self._survey)
         self._features = [features] if isinstance(features, str) else None if features is None else list(features)
         self._selection = select(self.schema, self._features)
@@ -147,7 +149,7 @@ class Dataset:
         key = text_of(record, "image/filename") or text_of(record, "image/source_id")
         # Random transforms are seeded by the key, so nameless records need different ones too.
         key = key or f"{zlib.crc32(record.serialize()):08x}"
-        return schema.decode(record, key=key, names=names, measure=self.manifest is None)
+        return schema.decode(record, key=key, names=names, measure=not self.is_converted)
 
     def _chosen(self, split: str | None, names: Collection[str]) -> str:
         if split is None and len(names) == 1:

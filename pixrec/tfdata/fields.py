@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
@@ -12,7 +12,9 @@ from pixrec.features import layouts
 from pixrec.features.layouts.rasters import RAW_DTYPES
 from pixrec.tfdata import decoding
 from pixrec.tfdata.canvas import Canvas, Tensor, as_xy
+from pixrec.tfdata.options import Options
 
+_KINDS = {"bytes_list": (tf.string, ""), "float_list": (tf.float32, 0.0), "int64_list": (tf.int64, 0)}
 _IMAGENET_MEAN = (123.675, 116.28, 103.53)
 _IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
 
@@ -20,16 +22,30 @@ _IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
 class Lists(dict[str, Tensor]):
     """A parsed Example: a list under each key, which is empty if the record lacks it."""
 
-    def first(self, key: str, default: Any) -> Tensor:
-        return tf.concat([self[key], tf.constant([default], self[key].dtype)], 0)[0]
+    @classmethod
+    def parse(cls, serialized: Tensor, wanted: Iterable[layouts.Layout], is_trusted: bool) -> "Lists":
+        """A raster's keys are scalars if it is certain that none holds an empty list, which spares copying it."""
+        features = {}
+        for layout in wanted:
+            for key, kind in layout.keys().items():
+                dtype, default = _KINDS[kind]
+                if is_trusted and isinstance(layout, layouts.RasterLayout):
+                    features[key] = tf.io.FixedLenFeature([], dtype, default)
+                else:
+                    features[key] = tf.io.FixedLenSequenceFeature([], dtype, allow_missing=True)
+        return cls(tf.io.parse_single_example(serialized, features))
+
+    def first(self, key: str) -> Tensor:
+        """Empty or 0 if there is none."""
+        values = self[key]
+        return tf.concat([values, tf.zeros([1], values.dtype)], 0)[0] if values.shape.rank else values
 
     def stated_size(self, stem: str) -> Tensor:
         """int32 (height, width), or zeros."""
-        sides = tf.concat([self[f"{stem}/height"], self[f"{stem}/width"], tf.zeros([2], tf.int64)], 0)
-        return tf.cast(sides[:2], tf.int32)
+        return tf.cast(tf.stack([self.first(f"{stem}/height"), self.first(f"{stem}/width")]), tf.int32)
 
     def is_raw(self, stem: str) -> Tensor:
-        return tf.strings.lower(self.first(f"{stem}/format", "")) == "raw"
+        return tf.strings.lower(self.first(f"{stem}/format")) == "raw"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,8 +56,9 @@ class Scene:
     canvas: Canvas
     is_trusted: bool
     """Whether pixrec wrote the record, so that its sizes are true and its masks are 0 and 1."""
-    normalize: bool = False
-    """Whether a picture is given as ImageNet models take it."""
+    is_image: bool
+    """Whether the field is the very image that the canvas was made for."""
+    options: Options
 
 
 def padding(layout: layouts.Layout, dtype: tf.DType) -> Tensor:
@@ -54,9 +71,9 @@ def padding(layout: layouts.Layout, dtype: tf.DType) -> Tensor:
 def picture_size(layout: layouts.RasterLayout, lists: Lists, is_trusted: bool) -> Tensor:
     stated = lists.stated_size(layout.key)
     if not is_trusted:
-        data = lists.first(f"{layout.key}/encoded", "")
+        data = lists.first(f"{layout.key}/encoded")
         stated = tf.cond((data == "") | lists.is_raw(layout.key), lambda: stated, lambda: decoding.photo_size(data))
-    return tf.ensure_shape(tf.maximum(stated, 1), [2])
+    return tf.maximum(stated, 1)
 
 
 @functools.singledispatch
@@ -98,7 +115,7 @@ def _raw(layout: layouts.RasterLayout, scene: Scene, data: Tensor, result: tf.DT
     """Of shape (height, width, channels)."""
     stated = scene.lists.stated_size(layout.key)
     size = tf.where(stated > 0, stated, scene.canvas.source)
-    named = scene.lists.first(f"{layout.key}/dtype", "")
+    named = scene.lists.first(f"{layout.key}/dtype")
     is_wide = isinstance(layout, layouts.LabelRaster) & (tf.strings.length(data) == 4 * tf.reduce_prod(size))
     named = tf.where(named == "", tf.where(is_wide, "int32", "uint8"), named)
     dtypes = ("uint8",) if result == tf.uint8 else RAW_DTYPES
@@ -107,18 +124,20 @@ def _raw(layout: layouts.RasterLayout, scene: Scene, data: Tensor, result: tf.DT
 
 @read.register
 def _picture(layout: layouts.Picture, scene: Scene) -> Tensor:
-    canvas, data = scene.canvas, scene.lists.first(f"{layout.key}/encoded", "")
+    canvas, data = scene.canvas, scene.lists.first(f"{layout.key}/encoded")
     # A schema does not say what type raw pixels have, and float32 holds the usual ones exactly.
     dtype, channels = (tf.float32, None) if layout.format == "raw" else (tf.uint8, 3)
 
     def encoded() -> Tensor:
-        if canvas.fixed and layout.key.endswith("image"):
+        if canvas.fixed and scene.is_image:
             return decoding.placed_photo(data, canvas)
         return placed(decoding.photo(data))
 
+    def blank() -> Tensor:
+        return tf.ensure_shape(tf.zeros(tf.concat([canvas.source, [3]], 0), dtype), [None, None, 3])
+
     def unencoded() -> Tensor:
-        blank = tf.concat([canvas.source, [3]], 0)
-        pixels = tf.cond(data == "", lambda: tf.zeros(blank, dtype), lambda: _raw(layout, scene, data, dtype))
+        pixels = tf.cond(data == "", blank, lambda: _raw(layout, scene, data, dtype))
         if channels:
             pixels = tf.gather(pixels, tf.range(3) * tf.cast(tf.shape(pixels)[2] >= 3, tf.int32), axis=2)
         return placed(tf.ensure_shape(pixels, [None, None, channels]))
@@ -128,12 +147,11 @@ def _picture(layout: layouts.Picture, scene: Scene) -> Tensor:
 
     if layout.format == "raw":
         pixels = unencoded()
+    elif scene.is_trusted:  # Such a picture is never raw, so it is encoded or absent.
+        pixels = tf.cond(data == "", lambda: placed(blank()), encoded)
     else:
-        is_encoded = tf.strings.length(data) > 0
-        pixels = tf.cond(
-            is_encoded if scene.is_trusted else is_encoded & ~scene.lists.is_raw(layout.key), encoded, unencoded
-        )
-    if scene.normalize:
+        pixels = tf.cond((data == "") | scene.lists.is_raw(layout.key), unencoded, encoded)
+    if scene.is_image and scene.options.normalize:
         pixels = (tf.cast(pixels, tf.float32) - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
     elif pixels.dtype != dtype:
         pixels = tf.cast(pixels + 0.5, dtype)
@@ -152,17 +170,18 @@ def _single_channel(layout: layouts.RasterLayout, scene: Scene, data: Tensor, fi
 
 @read.register
 def _labels(layout: layouts.LabelRaster, scene: Scene) -> Tensor:
-    data = scene.lists.first(f"{layout.key}/encoded", "")
+    data = scene.lists.first(f"{layout.key}/encoded")
     if layout.alias:
-        data = tf.where(data == "", scene.lists.first(layout.alias, ""), data)
+        data = tf.where(data == "", scene.lists.first(layout.alias), data)
     ids = _single_channel(layout, scene, data, padding(layout, tf.int32))
     return scene.canvas.nearest(tf.ensure_shape(ids, [None, None]), layout.ignore)
 
 
 @read.register
 def _depth(layout: layouts.DepthRaster, scene: Scene) -> Tensor:
-    stored = _single_channel(layout, scene, scene.lists.first(f"{layout.key}/encoded", ""), tf.constant(0.0))
-    metres = tf.ensure_shape(stored, [None, None]) / scene.lists.first(f"{layout.key}/scale", 1)
+    stored = _single_channel(layout, scene, scene.lists.first(f"{layout.key}/encoded"), tf.constant(0.0))
+    scale = scene.lists.first(f"{layout.key}/scale")
+    metres = tf.ensure_shape(stored, [None, None]) / tf.where(scale > 0, scale, 1.0)
     return scene.canvas.nearest(tf.where(tf.math.is_finite(metres) & (metres > 0), metres, 0.0))
 
 
@@ -182,9 +201,3 @@ def _masks(layout: layouts.MaskList, scene: Scene) -> Tensor:
         lambda: tf.zeros(tf.concat([[0], canvas.output], 0), tf.uint8),
     )
     return tf.ensure_shape(masks, [None, *static])
-
-
-def as_lists(kinds: Mapping[str, str]) -> dict[str, Any]:
-    """How to parse keys so that each gives a dense list."""
-    of_kind = {"bytes_list": tf.string, "float_list": tf.float32, "int64_list": tf.int64}
-    return {key: tf.io.FixedLenSequenceFeature([], of_kind[kind], allow_missing=True) for key, kind in kinds.items()}

@@ -30,7 +30,7 @@ class Parser:
         if options.letterbox and not any(self._images.values()):
             raise InputError("letterbox needs the images' sizes, but the records hold no image.")
         used = [self._schema.layouts[name] for name in (*self._names, *filter(None, self._images.values()))]
-        self._keys = {key: kind for each in used for layout in each.values() for key, kind in layout.keys().items()}
+        self._layouts = [layout for each in used for layout in each.values()]
 
     def __call__(self, serialized: Tensor) -> dict[str, Any]:
         return dict(_part(self._parse(serialized), "value"))
@@ -47,18 +47,18 @@ class Parser:
 
     def _parse(self, serialized: Tensor) -> dict[str, Any]:
         options = self._options
-        lists = fields.Lists(tf.io.parse_single_example(serialized, fields.as_lists(self._keys)))
+        lists = fields.Lists.parse(serialized, self._layouts, self._is_trusted)
         canvases = {image: self._canvas(image, lists) for image in dict.fromkeys(self._images.values())}
         example = {}
         for name in self._names:
             spec, canvas = self._schema[name], canvases[self._images[name]]
             is_image = isinstance(spec, features.Image)
-            scene = fields.Scene(lists, canvas, self._is_trusted, options.normalize and is_image)
+            scene = fields.Scene(lists, canvas, self._is_trusted, is_image, options)
             read = {}
             for field, layout in self._schema.layouts[name].items():
                 value = fields.read(layout, scene)
                 read[field] = specs.Padded(value, fields.padding(layout, value.dtype))
-            example[name] = specs.assemble(spec, read, canvas, options)
+            example[name] = specs.assemble(spec, read, scene)
             if isinstance(spec, features.Objects) and not (self._is_padded or options.max_objects):
                 del example[name]["valid"]
             if is_image and (self._is_padded or options.size):

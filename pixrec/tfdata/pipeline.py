@@ -46,7 +46,7 @@ def load(
         raise InputError("ragged and drop_remainder are about batches. Pass batch_size.")
     source = reader.open(path, split)
     is_padded = batch_size is not None and not ragged
-    parse = Parser(source.schema, Options(**options), is_trusted=source.manifest is not None, is_padded=is_padded)
+    parse = Parser(source.schema, Options(**options), is_trusted=source.is_converted, is_padded=is_padded)
     worker = context or tf.distribute.InputContext()
 
     dataset = shards.records(source, seed if shuffle else None, worker.input_pipeline_id, worker.num_input_pipelines)

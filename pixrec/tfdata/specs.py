@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from pixrec import features
 from pixrec.features.objects import ATTRIBUTE_PREFIX
-from pixrec.tfdata.canvas import Canvas, Tensor, as_xy
-from pixrec.tfdata.options import Options
+from pixrec.tfdata.canvas import Tensor, as_xy
+from pixrec.tfdata.fields import Scene
 
 
 class Padded(NamedTuple):
@@ -22,18 +22,18 @@ Fields = dict[str, Padded]
 
 
 @functools.singledispatch
-def assemble(spec: features.Spec, fields: Fields, canvas: Canvas, options: Options) -> Any:
+def assemble(spec: features.Spec, fields: Fields, scene: Scene) -> Any:
     """A `Padded`, or dicts of them. Numbers that depend on the image's size, as intrinsics do, are scaled here."""
     return next(iter(fields.values())) if len(fields) == 1 else fields
 
 
 @assemble.register
-def _semantic(spec: features.SemanticMask, fields: Fields, canvas: Canvas, options: Options) -> Padded:
+def _semantic(spec: features.SemanticMask, fields: Fields, scene: Scene) -> Padded:
     return fields["mask"]
 
 
 @assemble.register
-def _packed(spec: features.PackedPanoptic, fields: Fields, canvas: Canvas, options: Options) -> Fields:
+def _packed(spec: features.PackedPanoptic, fields: Fields, scene: Scene) -> Fields:
     ids, void = fields["packed"].value, tf.constant(0)
     category = ids // spec.divisor
     if spec.ignore:
@@ -42,9 +42,15 @@ def _packed(spec: features.PackedPanoptic, fields: Fields, canvas: Canvas, optio
 
 
 @assemble.register
-def _objects(spec: features.Objects, fields: Fields, canvas: Canvas, options: Options) -> dict[str, Any]:
-    count = functools.reduce(tf.maximum, [tf.shape(column.value)[0] for column in fields.values()])
-    fields = {name: _completed(name, column, count) for name, column in fields.items()}
+def _objects(spec: features.Objects, fields: Fields, scene: Scene) -> dict[str, Any]:
+    canvas, options = scene.canvas, scene.options
+    lengths = tf.stack([tf.shape(column.value)[0] for column in fields.values()])
+    count = tf.reduce_max(lengths)
+    if not scene.is_trusted:
+        line_up = tf.reduce_all((lengths == count) | (lengths == 0))
+        message = [f"Each object needs one of each of {list(fields)}, but a record has", lengths]
+        with tf.control_dependencies([tf.Assert(line_up, message, summarize=len(fields))]):
+            fields = {name: _completed(name, column, tf.identity(count)) for name, column in fields.items()}
     columns = {name: column.value for name, column in fields.items()}
     extent = as_xy(tf.shape(columns["masks"])[1:] if spec.masks else canvas.output)
     if spec.boxes:

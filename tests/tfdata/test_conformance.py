@@ -109,6 +109,13 @@ def test_other_writers_wrong_sizes_and_masks_of_255_do_not_reach_training():
     assert_same(cases.plain(schema.decode(record, measure=True)["objects"]), expected)
 
 
+def test_columns_that_do_not_line_up_are_an_error():
+    schema, _ = foreign(object__class__label=[1], object__area=[2.0])
+    _, record = foreign(object__class__label=[1, 2], object__area=[2.0])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="one of each"):
+        parsed(schema, record)
+
+
 @pytest.mark.parametrize(
     ("box_format", "box"),
     [("xyxy", [2, 3, 8, 6]), ("yxyx", [3, 2, 6, 8]), ("xywh", [2, 3, 6, 3]), ("cxcywh", [5, 4.5, 6, 3])],
