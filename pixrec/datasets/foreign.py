@@ -5,12 +5,11 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
-from pixrec.datasets import pbtxt
 from pixrec.datasets.record_file import RecordFile
 from pixrec.errors import DatasetError
 from pixrec.features import Schema
 from pixrec.features.survey import Survey
-from pixrec.formats import Class
+from pixrec.formats import Class, pbtxt
 from pixrec.formats.splits import DEFAULT_SPLIT, split_in
 from pixrec.records import storage, tfrecord
 

@@ -1,7 +1,8 @@
 """Files that trainers need beside the shards."""
 
-from pixrec.datasets import pbtxt, tfds_metadata
+from pixrec.datasets import tfds_metadata
 from pixrec.datasets.manifest import Manifest
+from pixrec.formats import pbtxt
 
 
 def render(manifest: Manifest) -> dict[str, bytes]:

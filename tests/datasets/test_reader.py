@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import pixrec
-from pixrec.datasets import foreign, gzip_ranges, pbtxt, reader
-from pixrec.formats import Class
+from pixrec.datasets import foreign, gzip_ranges, reader
+from pixrec.formats import Class, pbtxt
 from pixrec.records import tfrecord
 from pixrec.records.example import Record
 from tests import support

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from pixrec.errors import InputError
-from pixrec.formats import Class
+from pixrec.formats.source import Class
 from pixrec.records import storage
 
 FILE_NAME = "label_map.pbtxt"
