@@ -12,7 +12,9 @@ def build(element: tuple[dict, list[dict]], images: str, categories: dict) -> by
     from official.vision.data import create_coco_tf_record
 
     image, annotations = element
-    example, _ = create_coco_tf_record.create_tf_example(image, [images], annotations, categories, include_masks=True)
+    example, _ = create_coco_tf_record.create_tf_example(
+        image, [images], bbox_annotations=annotations, id_to_name_map=categories, include_masks=True
+    )
     return example.SerializeToString()
 
 

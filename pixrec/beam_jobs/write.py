@@ -100,7 +100,8 @@ class _Steps:
     def count_shards(
         self, gathered: tuple[int, Iterable[spill.Spilled | None]]
     ) -> Iterator[tuple[int, str | _Contents]]:
-        tables, records, size, schema, survey = [], 0, 0, Schema(), Survey()
+        tables: list[str] = []
+        records, size, schema, survey = 0, 0, Schema(), Survey()
         common_keys: set[str] = set()
         for spilled in filter(None, gathered[1]):
             common_keys = common_keys & spilled.common_keys if tables else spilled.common_keys

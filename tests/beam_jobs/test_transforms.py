@@ -23,6 +23,8 @@ def copy(records, output, flags=LOCAL, *, serialized=False, **options):
     schema = None if serialized else read.schema
     with beam_jobs.make_pipeline(flags) as pipeline:
         _ = pipeline | read | beam_jobs.WriteDataset(output, "val", schema=schema, classes=read.classes, **options)
+    if client := getattr(pipeline.result, "client", None):
+        client.close()
     return support.contents(output)
 
 
