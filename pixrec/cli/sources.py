@@ -27,7 +27,7 @@ def define_flags(own: flags.FlagValues) -> None:
         own,
     )
     flags.DEFINE_string("images", None, "The folder of the images, if they are not in or below the input's.", own)
-    flags.DEFINE_string("labels", None, "The folder of the label files or masks, if apart or one of several.", own)
+    flags.DEFINE_string("labels", None, "The annotation file, or the folder of labels or masks, if apart.", own)
     flags.DEFINE_string("split", None, "Picks one of several splits, or names the only one.", own)
     flags.DEFINE_string("classes", None, "A file of class names or mask colours, or the names: cat,dog.", own)
     flags.DEFINE_bool("one_based", False, "voc: pixels count from 1, so take 1 off xmin and ymin.", own)

@@ -99,10 +99,12 @@ def _kept(items: Sequence[Item], listing: Listing, ids: Mapping[int, int], split
 
 @dataclasses.dataclass(frozen=True)
 class _Edit:
-    """Attributes:
-    ids: For each feature, the new id of each class that stays.
-    backgrounds: The features in which 0 is the background, which is what the pixels of dropped classes become.
-    stuff: The new panoptic classes that have no instances.
+    """The step that gives a sample's labels their new ids.
+
+    Attributes:
+        ids: For each feature, the new id of each class that stays.
+        backgrounds: The features in which 0 is the background, which is what the pixels of dropped classes become.
+        stuff: The new panoptic classes that have no instances.
     """
 
     ids: dict[str, dict[int, int]]

@@ -1,6 +1,7 @@
 """The class ids that are written: the source's own wherever trainers can use them."""
 
 import dataclasses
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,9 +35,20 @@ def assign(listing: Listing, existing: Classes, scanner: Scanner) -> Listing:
             if new_ids[each.id] != each.id:
                 detail = f"{name} class {each.id} is written as {new_ids[each.id]}"
                 scanner.note(next(iter(listing.splits)), "repaired", "class renumbered", each.name, detail)
+        _note_lookalikes(kept, next(iter(listing.splits)), scanner)
     if "objects" in relabellings:
         relabellings |= {name: relabellings["objects"] for name in CLASS_LISTS if name in listing.schema}
     return listing.then(_Relabel(relabellings), schema=listing.schema.replace(specs), classes=written)
+
+
+def _note_lookalikes(classes: Sequence[Class], split: str, scanner: Scanner) -> None:
+    """Dog beside dog is mostly a slip, but A beside a is not, so only the user can merge them."""
+    spellings: dict[str, str] = {}
+    for each in classes:
+        first = spellings.setdefault(unicodedata.normalize("NFKC", each.name).casefold().rstrip("."), each.name)
+        if first != each.name and len(first) > 1:
+            detail = f"to merge it with {first!r}, pass --rename_classes={each.name}:{first}"
+            scanner.note(split, "noted", "class that is spelt almost like another", each.name, detail)
 
 
 def _ids_from_one(classes: Sequence[Class], unused: frozenset[int]) -> dict[int, int]:

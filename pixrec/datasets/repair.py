@@ -9,8 +9,8 @@ from pixrec.errors import InputError
 from pixrec.features import Objects, Schema
 from pixrec.features.objects import measured_areas
 from pixrec.findings import Action
-from pixrec.formats import Loader
-from pixrec.values import Instances, Masks, Polygons, Sample, boxes
+from pixrec.formats import Loader, segments
+from pixrec.values import Image, Instances, Sample, Warp, boxes
 
 # x + width can pass the image's edge by a rounding error, which is not worth a line in the log.
 _ROUNDING = 1e-6
@@ -33,6 +33,8 @@ class Repair:
             if (objects := sample.get(name)) is None:
                 continue
             image = sample.get(image_name) if image_name else None
+            if image_name and image is not None and not isinstance(image, Image):
+                sample = sample.replace({image_name: (image := Image(image).upright())})
             repaired = self._repaired(objects, image.size if image else objects.size, loader)
             if repaired is not objects:
                 sample = sample.replace({name: repaired})
@@ -40,7 +42,7 @@ class Repair:
 
     def _repaired(self, objects: Instances, size: Size, loader: Loader) -> Instances:
         if objects.size != size and loader.on_size_mismatch == "rescale":
-            objects = _rescaled(objects, size)
+            objects = objects.warp(Warp.resize(objects.size, size))
         if objects.boxes is not None and len(objects) and not _are_sound(objects.boxes, objects.size):
             objects = _with_sound_boxes(objects, objects.boxes, loader)
         if objects.masks is not None and not loader.wants_masks:
@@ -104,33 +106,9 @@ def _with_sound_boxes(objects: Instances, given: Array, loader: Loader) -> Insta
 def _derived_boxes(objects: Instances) -> Array:
     derived = np.zeros((len(objects), 4)) if objects.masks is None else np.nan_to_num(objects.masks.boxes())
     for row, points in enumerate(() if objects.keypoints is None else objects.keypoints):
-        labelled = points[points[:, 2] > 0, :2]
-        if len(labelled) and not derived[row].any():
-            derived[row] = *labelled.min(axis=0) - 0.5, *labelled.max(axis=0) + 0.5
+        if not derived[row].any():
+            derived[row] = segments.box_of_points(points)
     return derived
-
-
-def _rescaled(objects: Instances, size: Size) -> Instances:
-    scale = boxes.extent(size) / boxes.extent(objects.size)
-    masks = None
-    if objects.masks is not None:
-        rows, columns = (
-            ((np.arange(new) + 0.5) * old / new).astype(int) for new, old in zip(size, objects.size, strict=True)
-        )
-        scaled = [
-            Polygons([part.reshape(-1, 2) * scale[:2] for part in mask.parts])
-            if isinstance(mask, Polygons)
-            else objects.masks[row][np.ix_(rows, columns)]
-            for row, mask in enumerate(objects.masks.items)
-        ]
-        masks = Masks(scaled, size)
-    return objects.replace(
-        size=size,
-        masks=masks,
-        boxes=None if objects.boxes is None else objects.boxes * scale,
-        areas=None if objects.areas is None else objects.areas * scale[0] * scale[1],
-        keypoints=None if objects.keypoints is None else objects.keypoints * (*scale[:2], 1),
-    )
 
 
 def audit_masks(sample: Sample, loader: Loader) -> Sample:

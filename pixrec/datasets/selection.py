@@ -82,7 +82,11 @@ def _move_findings(before: _Splits, after: _Splits, scanner: Scanner, *, keep_ot
 
 def _note_overlaps(splits: _Splits, scanner: Scanner) -> None:
     homes: dict[tuple[str, str], str] = {}
-    for name, items in splits.items() if len(splits) > 1 else ():
-        for item in items:
-            if item.files and (home := homes.setdefault((item.files[0], item.key), name)) != name:
+    # The largest split comes last and is only looked up, which spares the memory.
+    names = sorted(splits, key=lambda name: len(splits[name]))
+    for name in names:
+        for item in splits[name] if homes else ():
+            if item.files and (home := homes.get((item.files[0], item.key))):
                 scanner.note(name, "noted", "image that is in another split too", item.key, home)
+        if name != names[-1]:
+            homes |= {(item.files[0], item.key): name for item in splits[name] if item.files}

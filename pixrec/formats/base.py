@@ -29,6 +29,8 @@ class Inputs:
 
     @classmethod
     def of(cls, input: str, images: str | None, labels: str | None) -> "Inputs":
+        if labels is not None and storage.is_file(labels) and storage.is_folder(input):
+            input, images, labels = labels, images or input, None
         is_file = storage.is_file(input)
         if not is_file and not storage.is_folder(input):
             raise InputError(f"There is no file or folder {input}. Check --input.")
@@ -57,7 +59,7 @@ class Format(abc.ABC):
     Args:
         input: The dataset's folder, or its annotation file.
         images: The folder of the images, if they are not in or below the input's.
-        labels: The folder of the label files or masks, if they are elsewhere or there are several.
+        labels: The annotation file, or the folder of label files or masks, if apart or one of several.
         split: Picks one of several splits, or names the only one.
         classes: The class names in the order of their ids, names by id, or a file that lists them.
     """

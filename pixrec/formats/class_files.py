@@ -10,7 +10,7 @@ from pixrec.formats.base import ClassNames, Inputs
 from pixrec.formats.files import Folder
 from pixrec.formats.json_files import read_json
 from pixrec.formats.source import Class, is_background
-from pixrec.formats.text_files import column_name, number, read_lines, read_text, read_yaml, table_rows
+from pixrec.formats.text_files import class_name, column_name, number, read_lines, read_text, read_yaml, table_rows
 
 Colour = tuple[int, int, int]
 
@@ -23,8 +23,6 @@ _CVAT_LINE = re.compile(r"(?P<name>[^:]+):\s*(?:(?P<r>\d+)\s*,\s*(?P<g>\d+)\s*,\
 _COLOUR_FIRST = re.compile(r"(?P<r>\d+)[\s,]+(?P<g>\d+)[\s,]+(?P<b>\d+)[\s,]+(?P<name>.+)")
 _NAME_FIRST = re.compile(r"(?P<name>.+?)[\s,:]+(?P<r>\d+)[\s,]+(?P<g>\d+)[\s,]+(?P<b>\d+)")
 _ID_FIRST = re.compile(r"(\d{1,9})\s*[:,\s]\s*(\S.*)")
-_QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_PBTXT_TOKEN = re.compile(rf"#.*|[{{}}]|\b(id|name|display_name)\s*:\s*(\d+|{_QUOTED})|{_QUOTED}")
 _NAME_COLUMNS = ("name", "class", "classname", "label", "classnames")
 _ID_COLUMNS = ("id", "pixelvalue", "index", "classid", "value")
 
@@ -34,6 +32,9 @@ class ClassFile:
     names: dict[int, str] = dataclasses.field(default_factory=dict)
     colours: dict[Colour, int] = dataclasses.field(default_factory=dict)
     origin: str = "--classes"
+
+    def __post_init__(self) -> None:
+        self.names.update({label: class_name(name) for label, name in self.names.items()})
 
 
 def is_class_file(file: str) -> bool:
@@ -75,7 +76,9 @@ def read_class_file(path: str) -> ClassFile:
             content = content.get("names") or content.get("categories") or content
         return ClassFile(names_in(content, path), origin=path)
     if suffix == "pbtxt":
-        return ClassFile(_from_pbtxt(read_text(path)), origin=path)
+        from pixrec.formats import pbtxt
+
+        return ClassFile({each.id: each.name for each in pbtxt.read(path)}, origin=path)
     if suffix == "csv":
         return _from_table(path)
     return _from_lines(read_lines(path), path)
@@ -104,6 +107,9 @@ def _from_lines(lines: list[str], path: str) -> ClassFile:
         if len(rows := [row for line in lines if (row := pattern.fullmatch(line))]) == len(lines):
             colours = {(int(row["r"]), int(row["g"]), int(row["b"])): at for at, row in enumerate(rows) if row["r"]}
             return ClassFile({at: row["name"].strip() for at, row in enumerate(rows)}, colours, path)
+    if any(line.endswith("::") or _CVAT_LINE.fullmatch(line) for line in lines):
+        odd = next(line for line in lines if not _CVAT_LINE.fullmatch(line))
+        raise InputError(f"{path}: the line {odd[:80]!r} must be like name:128,0,0::, or every line a bare name.")
     numbered = {int(row[1]): row[2] for line in lines if (row := _ID_FIRST.fullmatch(line))}
     # "10 euro" and "20 euro" are names. Ids start at 0 or 1, and names do not repeat.
     if len(set(numbered.values())) == len(lines) > 1 and min(numbered) <= 1:
@@ -121,30 +127,11 @@ def _from_table(path: str) -> ClassFile:
         row = dict(zip(header, cells, strict=False))
         with about(f"{path}, line {line}"):
             label = next((int(number(row[key], key)) for key in _ID_COLUMNS if key in row), position)
-            found.names[label] = next((row[key] for key in _NAME_COLUMNS if key in row), str(label))
+            found.names[label] = class_name(next((row[key] for key in _NAME_COLUMNS if key in row), str(label)))
             if row.keys() & {"r", "red"}:
                 red, green, blue = (int(number(row.get(key, row.get(key[0])), key)) for key in ("red", "green", "blue"))
                 found.colours[red, green, blue] = label
     return found
-
-
-def _from_pbtxt(text: str) -> dict[int, str]:
-    names, depth = {}, 0
-    item: dict[str, str] = {}
-    for token in _PBTXT_TOKEN.finditer(text):
-        depth += (token[0] == "{") - (token[0] == "}")
-        if token[1] and depth == 1:
-            item[token[1]] = token[2]
-        elif token[0] == "}" and not depth:
-            if item.get("id", "").isdigit() and (quoted := item.get("display_name") or item.get("name")):
-                names[int(item["id"])] = _unescaped(quoted.strip(quoted[0]) if quoted[0] in "'\"" else quoted)
-            item = {}
-    return names
-
-
-def _unescaped(text: str) -> str:
-    """Protocol buffers' text format escapes bytes, not characters."""
-    return text.encode().decode("unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
 
 
 def numbered(used: Iterable[str], known: Mapping[int, str], first: int) -> list[Class]:

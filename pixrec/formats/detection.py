@@ -56,7 +56,7 @@ def detect(
         input: A path or a URL.
         format: A key of `FORMATS`. By default the one whose files lie highest in the folder.
         images: The folder of the images, if they are not in or below the input's.
-        labels: The folder of the label files or masks, if they are elsewhere or there are several.
+        labels: The annotation file, or the folder of label files or masks, if apart or one of several.
         split: Picks one of several splits, or names the only one.
         classes: The class names in the order of their ids, names by id, or a file that lists them.
         **options: Those of the format's class, such as `mask_values`.

@@ -9,6 +9,7 @@ from pixrec.formats import class_files, pairing, splits
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.files import IMAGE_SUFFIXES, Folder, folder_of, samples, stem_of
 from pixrec.formats.source import Item, Listing, Loader, Scanner
+from pixrec.formats.text_files import class_name
 from pixrec.values import Sample
 
 _UNLABELLED = "unlabelled"
@@ -93,7 +94,7 @@ def _places(folders: set[str], default_split: str) -> dict[str, _Place]:
             # Trainers would take a missing label for -1, so loose images get a split of their own.
             is_loose = is_labelled and not name
             skipped = 0 if is_loose else sum(len(part) + 1 for part in parts[folder][:start])
-            places[folder] = _Place(_UNLABELLED if is_loose else split, name, skipped)
+            places[folder] = _Place(_UNLABELLED if is_loose else split, class_name(name), skipped)
     return places
 
 

@@ -19,6 +19,8 @@ def items_of(
     scanner: Scanner,
 ) -> tuple[dict[str, list[Item]], list[Drawing]]:
     """The items of each split, and all drawings. `parse` gives each image's split, or "" if it does not say."""
+    suffixes = {file[file.rfind(".") :].lower() for file in files}
+    files = splits.with_siblings(files, inputs.annotations.ending(*suffixes))
     by_split, left_out = splits.of_files(files, inputs.split_of())
     entries: dict[str, dict[str, tuple[str, Drawing, Match]]] = {}
     for file_split, its_files in by_split.items():

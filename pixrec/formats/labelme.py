@@ -31,6 +31,9 @@ class _Shape(msgspec.Struct, gc=False):
     flags: dict[str, Any] | None = None
     mask: str | None = None
 
+    def __post_init__(self) -> None:
+        self.shape_type = (self.shape_type or "polygon").strip().lower()
+
 
 class _File(msgspec.Struct, rename="camel"):
     shapes: list[_Shape]
@@ -68,12 +71,12 @@ class Labelme(Format):
         pairing.check_paired(pairs, inputs)
         # Exports beside the annotated folder hold copies of its images.
         places = set(map(folder_of, pairs.labels))
-        is_kept = (
-            (lambda image: image in pairs.labels) if inputs.is_file else (lambda image: folder_of(image) in places)
-        )
-        images = sorted({*filter(is_kept, images), *embedded})
+        others = [] if inputs.is_file else [image for image in images if folder_of(image) not in places]
+        images = sorted(pairs.labels if inputs.is_file else {*images, *embedded}.difference(others))
         written = splits.chosen(pairing.by_folder(images, pairs, inputs), self.split)
         pairing.note_unpaired(pairs, written, inputs, scanner)
+        for image in others if written else ():
+            scanner.note(next(iter(written)), "noted", "image in a folder with no label files, left out", image)
 
         items: dict[str, list[Item]] = {split: [] for split in written}
         for split, its_images in written.items():
@@ -144,15 +147,17 @@ def _parse(path: str) -> Drawing:
         image=(file.image_path or "").replace("\\", "/").rpartition("/")[2],
         size=(int(file.image_height or 0), int(file.image_width or 0)),
         tags=tuple(name for name, is_set in (file.flags or {}).items() if is_set is True and name != "__ignore__"),
-        has_masks=any((each.shape_type or "polygon") in _AREAS for each in file.shapes),
+        has_masks=any(each.shape_type in _AREAS for each in file.shapes),
         notes=tuple(notes),
     )
 
 
 def _shape(given: _Shape) -> Shape:
-    kind, flat = given.shape_type or "polygon", [value for point in given.points for value in point]
+    kind, flat = given.shape_type, [value for point in given.points for value in point]
     values: dict[str, shapes.Value] = {name: on for name, on in (given.flags or {}).items() if isinstance(on, bool)}
     shape = Shape(str(given.label).strip(), shapes.box_around([flat]), values=values or None)
+    if not shape.name:
+        raise InputError("it has no label.")
     if shape.box is None:
         return shape
     if kind == "rectangle":

@@ -16,6 +16,7 @@ from pixrec.features.objects import AttributeType
 from pixrec.findings import Action
 from pixrec.formats import class_files, segments
 from pixrec.formats.source import Class, Item, Listing, Loader
+from pixrec.formats.text_files import class_name
 from pixrec.values import Instances, Masks, Polygons, Sample, Skeleton
 from pixrec.values.masks import Bitmap, Mask
 
@@ -69,6 +70,9 @@ class Drawing(msgspec.Struct, array_like=True, gc=False):
 
     @classmethod
     def of(cls, shapes: Sequence[Shape], **fields: Any) -> "Drawing":
+        for each in shapes:
+            each.name = class_name(each.name)
+        fields["tags"] = tuple({class_name(tag): None for tag in fields.get("tags", ())})
         types = {(name, _TYPES[type(value)]) for each in shapes if each.values for name, value in each.values.items()}
         fields.setdefault("has_masks", any(each.polygons or each.patches for each in shapes))
         return cls(

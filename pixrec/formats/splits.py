@@ -84,3 +84,9 @@ def of_files(files: Sequence[str], default: str) -> tuple[dict[str, list[str]], 
     for file in sorted(named.keys() - left_out, key=lambda file: (not same_split(named[file], DEFAULT_SPLIT), file)):
         by_split.setdefault(named[file] or default, []).append(file)
     return by_split, left_out
+
+
+def with_siblings(found: Sequence[str], files: Sequence[str]) -> list[str]:
+    """Adds val.json to train.json even if it looks like nothing known, so that it fails rather than goes missing."""
+    patterns = {_SPLIT_WORD.sub("*", file.lower()) for file in found}
+    return sorted({*found, *(file for file in files if _SPLIT_WORD.sub("*", file.lower()) in patterns)})

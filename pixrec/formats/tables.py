@@ -117,6 +117,13 @@ class _Table:
         self.names = {} if any(name.isdigit() for name in known.values()) else {str(n): e for n, e in known.items()}
         self.box = self._box_roles()
         self.flags = [flag for flag in _FLAGS if flag in self.columns]
+        self.only_class = next(iter(known.values())) if len(known) == 1 else "object"
+        spare = [cell for at, cell in enumerate(header) if cell and at not in self.columns.values()]
+        if self.box and "label" not in self.columns and spare and len(known) != 1:
+            raise InputError(
+                f"no column is headed class or label. If it is one of {', '.join(spare)}, rename it; "
+                "if all boxes have one class, pass its name as --classes."
+            )
         used = [self.columns.get(role) for role in ("image", "split", "width", "height")]
         # With no label column, each of the other columns is a class, marked 0 or 1.
         is_marked = not self.box and "label" not in self.columns
@@ -163,7 +170,7 @@ class _Table:
         if not self.box:
             # Open Images marks a class that was checked and is absent with a confidence of 0.
             if label and (not confidence or number(confidence, "the confidence")):
-                entry.tags[label] = None
+                entry.tags |= {self.names.get(each, each): None for each in re.split(r"\s*[|;]\s*", label) if each}
             entry.tags |= {self.header[at]: None for at in self.marks if _is_marked(cells[at], self.header[at])}
         elif any(texts := [cells[self.columns[role]] for role in self.box]):
             if not label and "label" in self.columns:
@@ -171,7 +178,7 @@ class _Table:
             values: dict[str, shapes.Value] = {flag: is_true(self.text(cells, flag)) for flag in self.flags}
             if confidence:
                 values["scores"] = number(confidence, "the confidence")
-            entry.shapes.append(Shape(label or "object", self._box(texts), values=values or None))
+            entry.shapes.append(Shape(label or self.only_class, self._box(texts), values=values or None))
 
     def _box(self, texts: list[str]) -> shapes.Box:
         if self.box == ("bbox",) and len(texts := re.split(r"[,;\s]+", texts[0].strip("[]() "))) != 4:

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,11 @@ def number(text: str | None, what: str) -> float:
 
 def clean(text: str | None) -> str:
     return (text or "").replace("\ufeff", "").strip()
+
+
+def class_name(text: str) -> str:
+    """One spelling for names that look the same: macOS decomposes accents, and web pages leave no-break spaces."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", clean(text)).replace("\xa0", " ")
 
 
 def is_true(text: str | None) -> bool:

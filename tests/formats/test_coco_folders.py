@@ -86,3 +86,8 @@ def test_many_masks_on_a_large_image_are_never_all_dense(tmp_path):
     tracemalloc.stop()
     assert support.examples(tmp_path / "out")[0]["image/object/area"] == [81] * 500
     assert peak < 100e6
+
+
+def test_a_damaged_file_does_not_make_its_split_vanish(converted):
+    with pytest.raises(pixrec.InputError, match=r"instances_val\.json"):
+        converted({"instances_train.json": coco({}), "instances_val.json": "", "a.jpg": PHOTO})

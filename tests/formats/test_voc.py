@@ -96,7 +96,8 @@ def test_rgb_masks_with_a_label_map(converted):
             "JPEGImages/a.jpg": TINY,
             "SegmentationClass/a.png": png([colours] * 4),
             "SegmentationObject/a.png": png([objects] * 4),
-            "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncat:1,2,3::\ndog:9,8,7::\nignored:224,224,192::",
+            "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\n"
+            "cat:1,2,3::\ndog:9,8,7::\nignored:224,224,192::",
         }
     )
     assert raster(done.only)[0].tolist() == [0, 2, 1, 255]
@@ -121,3 +122,8 @@ def test_a_bad_file_fails_its_own_image(converted, text, message):
     with pytest.raises(pixrec.ConversionError, match=rf"a\.xml.*{message}"):
         converted(files)
     assert converted(files, {"on_error": "skip"}).keys == {"train": ["b.jpg"]}
+
+
+def test_a_damaged_label_map_is_not_taken_for_names(converted):
+    with pytest.raises(pixrec.InputError, match=r"labelmap\.txt: the line 'dog:1;2;3::'"):
+        converted({"a.jpg": PHOTO, "a.xml": xml(CAT), "labelmap.txt": "cat:0,0,9::\ndog:1;2;3::"})

@@ -10,6 +10,7 @@ from pixrec import limits
 from pixrec.errors import InputError, about
 from pixrec.formats.json_files import read_json
 from pixrec.formats.source import Class, Scanner
+from pixrec.formats.text_files import class_name
 from pixrec.records import storage
 
 Id: TypeAlias = int | float | str
@@ -64,11 +65,13 @@ _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 @dataclasses.dataclass
 class File:
-    """Attributes:
-    annotations: By image id.
-    labels: The class id of each category id.
-    used: The class ids that annotations have.
-    point_counts: The most keypoints that an annotation of each class has.
+    """A file's images and categories, with its annotations still as JSON.
+
+    Attributes:
+        annotations: By image id.
+        labels: The class id of each category id.
+        used: The class ids that annotations have.
+        point_counts: The most keypoints that an annotation of each class has.
     """
 
     path: str
@@ -168,7 +171,7 @@ def _classes(categories: list[Category]) -> tuple[list[Class], dict[int | str, i
     are_integers = all(isinstance(each, int) and abs(each) < 1 << 31 for each in by_id)
     labels = {each: int(each) if are_integers else number for number, each in enumerate(by_id, start=1)}
     classes = [
-        Class(labels[key], str(each.name), (labels[key],), str(each.supercategory or ""), each.isthing)
+        Class(labels[key], class_name(str(each.name)), (labels[key],), str(each.supercategory or ""), each.isthing)
         for key, each in by_id.items()
     ]
     return classes, labels

@@ -92,10 +92,12 @@ class Coco(Format):
     def _paths(self, inputs: Inputs, scanner: Scanner) -> dict[str, list[str]]:
         """The files of each split."""
         if inputs.is_file:
-            name, folder = storage.base_name(self.input), storage.base_name(inputs.root.root)
-            return {self.split or splits.split_in(name, folder) or splits.DEFAULT_SPLIT: [self.input]}
-        folder_of_files = inputs.annotations if self.evidence(inputs.annotations) else inputs.root
-        if not (files := self.evidence(folder_of_files)):
+            name, folder = inputs.annotations.files[0], storage.base_name(inputs.root.root)
+            return {self.split or splits.split_in(name, folder) or splits.DEFAULT_SPLIT: [inputs.root.path(name)]}
+        for folder_of_files in (inputs.annotations, inputs.root):
+            if files := splits.with_siblings(self.evidence(folder_of_files), folder_of_files.ending(".json")):
+                break
+        else:
             raise InputError(f'Found no JSON file with "images" or "annotations" in {inputs.root.root}.')
         # COCO-Stuff's files repeat the images of the instances with regions that are not objects.
         passed_over = [
@@ -118,7 +120,9 @@ class Coco(Format):
 
 def _is_coco(folder: Folder, file: str) -> bool:
     # The categories may come first, and can be many.
-    return any((head := folder.head(file, size)).startswith(b"{") and _KEY.search(head) for size in (1 << 14, 1 << 22))
+    return any(
+        not (head := folder.head(file, size)).startswith(b"[") and _KEY.search(head) for size in (1 << 14, 1 << 22)
+    )
 
 
 def _part(
