@@ -56,14 +56,22 @@ class Canvas:
         covered = tf.cast(tf.shape(pixels)[:2], tf.float32)
         if reduction is not None:
             covered = tf.cast(self.source, tf.float32) / tf.cast(reduction, tf.float32)
-        resized = tf.raw_ops.ScaleAndTranslate(
-            images=pixels[None],
-            size=self.content,
-            scale=tf.cast(self.content, tf.float32) / covered,
-            translation=[0.0, 0.0],
-            kernel_type="triangle",
-            antialias=True,
-        )
+        step = covered / tf.cast(self.content, tf.float32)
+
+        def bilinear() -> Tensor:
+            last_pixel = tf.cast(tf.maximum(tf.shape(pixels)[:2] - 1, 1), tf.float32)
+            centres = tf.stack([step / 2, covered - step / 2]) - 0.5
+            # Rounding must not carry a centre past the edge, where it would read black.
+            box = tf.clip_by_value(centres / last_pixel, 0.0, 1 - 1e-6)
+            return tf.image.crop_and_resize(pixels[None], tf.reshape(box, [1, 4]), [0], self.content)
+
+        def filtered() -> Tensor:
+            return tf.raw_ops.ScaleAndTranslate(
+                images=pixels[None], size=self.content, scale=1 / step, translation=[0.0, 0.0], kernel_type="triangle"
+            )
+
+        # Up to a halving, bilinear sampling skips no pixel, and takes a fraction of the filter's time.
+        resized = tf.cond(tf.reduce_all((step >= 1) & (step <= 2) & (covered >= 2)), bilinear, filtered)
         return tf.ensure_shape(tf.squeeze(resized, 0), [None, None, pixels.shape[2]])
 
     def padded(self, pixels: Tensor, fill: int = 0) -> Tensor:

@@ -164,3 +164,13 @@ def test_a_photo_decoded_small_stays_aligned_with_its_boxes():
     weights = example["image"][..., 0] / example["image"][..., 0].sum()
     centre = weights.sum(0) @ (np.arange(150) + 0.5), weights.sum(1) @ (np.arange(100) + 0.5)
     np.testing.assert_allclose(centre, example["objects"]["boxes"][0, :2], atol=0.05)
+
+
+@pytest.mark.parametrize("size", [(24, 32), (16, 20), (5, 7), (50, 32)])
+def test_resizing_puts_pixel_centres_where_they_belong(size):
+    ramp = np.broadcast_to(np.arange(32, dtype=np.float32) + 0.5, (24, 32))
+    schema = features.Schema([features.Image(format="raw")])
+    image = parsed(schema, schema.encode({"image": ramp}), size=size)["image"][..., 0]
+    centres = np.broadcast_to((np.arange(size[1]) + 0.5) * 32 / size[1], size)
+    np.testing.assert_allclose(image[:, 1:-1], centres[:, 1:-1], atol=0.05)
+    assert image.min() > 0.49
