@@ -1,5 +1,6 @@
 """Reading the headline workload's records back: verify, report, inspect, export and resharding."""
 
+import pathlib
 import sys
 from collections.abc import Iterator
 
@@ -7,6 +8,7 @@ from benchmarks import workloads
 from benchmarks.harness import PEERS, Bench, Row
 
 TENSORFLOW = "tf.data, reading and parsing"
+TENTH = "a tenth of the images"
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -27,18 +29,17 @@ def run(bench: Bench) -> Iterator[Row]:
     records = workloads.coco_records(bench, count)
     yield Row("inspect", "command", bench.pixrec("inspect", records))
     yield Row("preview of 12", "command", bench.pixrec("preview", records, f"--output={bench.output}/sheet.png"))
-    yield Row("verify --decode", "command", bench.pixrec("verify", _fifth(bench), "--decode", repeats=1), remark=_FIFTH)
+    yield Row("verify --decode", "command", bench.pixrec("verify", _tenth(bench), "--decode", repeats=1), remark=TENTH)
     for work, flags in (("reshard", ()), ("reshard from gzip", ("--compression=gzip",))):
-        ours = bench.pixrec("convert", f"--input={_fifth(bench, *flags)}", f"--output={bench.output}", repeats=1)
-        yield Row(work, "command", ours, remark=_FIFTH)
+        ours = bench.pixrec("convert", f"--input={_tenth(bench, *flags)}", f"--output={bench.output}", repeats=1)
+        yield Row(work, "command", ours, remark=TENTH)
 
-    ours = bench.pixrec("export", _fifth(bench), f"--output={bench.output}", repeats=1)
-    peer = bench.process(bench.python("datumaro"), PEERS / "datumaro_export.py", _fifth(bench), bench.output, repeats=1)
-    yield Row("export to COCO", "command", ours, "Datumaro, after its imports", peer.after_imports(), 2, _FIFTH)
+    ours = bench.pixrec("export", _tenth(bench), f"--output={bench.output}", repeats=1)
+    peer = bench.process(
+        bench.python("datumaro"), PEERS / "datumaro_to_coco.py", _tenth(bench), bench.output, repeats=1
+    )
+    yield Row("export to COCO", "command", ours, "Datumaro, after its imports", peer.after_imports(), 2, TENTH)
 
 
-_FIFTH = "a fifth of the images"
-
-
-def _fifth(bench: Bench, *flags: str) -> object:
-    return workloads.coco_records(bench, bench.count(2_000), *flags)
+def _tenth(bench: Bench, *flags: str) -> pathlib.Path:
+    return workloads.coco_records(bench, bench.count(1_000), *flags)

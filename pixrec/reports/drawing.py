@@ -48,8 +48,6 @@ def draw(
         if (key := image or feature) not in backdrops:
             backdrops[key] = _backdrop(sample.get(image), _fitted(_size(sample, image, feature), height))
         canvases.append(canvas := Canvas(backdrops[key].copy()))
-        if len(panels) > 1 and not isinstance(sample.get(feature), Depth) and (feature or "/" in image):
-            canvas.note(feature or image)
         match value := sample.get(feature):
             case Instances():
                 draw_objects(canvas, value, names.get(feature, {}), rings=rings)
@@ -57,6 +55,8 @@ def draw(
                 draw_labels(canvas, value, names.get(feature, {}))
             case Depth():
                 draw_depth(canvas, value)
+        if len(panels) > 1 and not isinstance(sample.get(feature), Depth) and (feature or "/" in image):
+            canvas.note(feature or image)
     if labels := _image_labels(sample, names):
         canvases[0].note(", ".join(labels))
     return side_by_side([canvas.picture for canvas in canvases])

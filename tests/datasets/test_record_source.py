@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import pixrec
+from pixrec.cli.main import main
 from pixrec.datasets.record_source import Records
 from pixrec.formats import Loader, Scanner
 from tests import support
@@ -32,6 +33,14 @@ def test_resharding_gives_what_converting_that_way_would_have(shapes_source, tmp
     assert support.contents(tmp_path / "again", "val-*") == support.contents(tmp_path / "direct", "val-*")
     assert again.manifest.classes == direct.manifest.classes
     assert convert(Records(tmp_path / "first"), tmp_path / "again", num_shards=5, seed=7).unchanged == ("val",)
+
+
+def test_the_command_line_transforms_records(shapes_source, tmp_path):
+    convert(shapes_source, tmp_path / "in")
+    assert main(["convert", f"--input={tmp_path}/in", f"--output={tmp_path}/out", "--max_side=64", "--workers=1"]) == 0
+    for before, after in zip(support.examples(tmp_path / "in"), support.examples(tmp_path / "out"), strict=True):
+        assert after["image/width"] == [64] == [support.decode(after["image/object/mask"][0]).shape[1]]
+        assert after["image/object/bbox/xmax"] == pytest.approx(before["image/object/bbox/xmax"], abs=1e-6)
 
 
 def test_real_records_keep_every_value(data, tmp_path):

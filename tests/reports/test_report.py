@@ -10,6 +10,7 @@ import pytest
 
 import pixrec
 from pixrec import reports
+from pixrec.cli.main import main
 from pixrec.reports.concerns import Concern
 from tests import support
 from tests.reports import foreign
@@ -79,6 +80,21 @@ def test_faults_that_only_foreign_records_have(tmp_path):
     foreign.write(tmp_path / "in/val.record", [foreign.example(5, filename=[b"other.jpg"])])
     expected = (Concern.LEAK, Concern.UNREADABLE, Concern.BINARY_MAP, Concern.BINARY_MASK, Concern.EMPTY_BOX)
     assert reports.report(tmp_path / "in", tmp_path / "r.html").findings == titled(dict.fromkeys(expected, 1))
+
+
+def test_masks_are_audited_where_the_manifest_does_not_come_from_a_conversion(tmp_path):
+    annotation = {"bbox": [10, 10, 30, 30], "segmentation": square(60, 60, 30)}
+    pixrec.convert(support.write_coco(tmp_path, [annotation]), tmp_path / "out", workers=1)
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
+    manifest["splits"]["train"] |= {"settings": {"seed": 0}, "repairs": []}  # As WriteDataset leaves them.
+    (tmp_path / "out/manifest.json").write_text(json.dumps(manifest))
+    assert reports.report(tmp_path / "out", tmp_path / "r.html").findings == titled({Concern.STRAY_MASK: 1})
+
+
+def test_the_demo_ends_with_a_preview_and_a_report(tmp_path):
+    assert main(["demo", f"--output={tmp_path}"]) == 0
+    assert support.decode((tmp_path / "preview.png").read_bytes()).shape[1] > 1500
+    assert "triangle" in (tmp_path / "report.html").read_text()
 
 
 def test_the_page_stays_small_and_names_the_leaks(tmp_path):
