@@ -49,7 +49,7 @@ def run(bench: Bench) -> Iterator[Row]:
         yield Row(work, "tf.data", ours, DECODER, epoch("model_garden", row, records), target)
         limit = epoch("decoding", row, records)
         yield Row(work, "tf.data", ours, "TensorFlow's image decoders alone", limit, 0.9 if row == "masks" else None)
-    large = large_photos(bench, bench.count(100))
+    large = large_photos(bench, bench.count(300))
     ours, peer = (epoch(library, "small", large) for library in ("pixrec", "model_garden"))
     yield Row("Large photos at 320 x 320", "tf.data", ours, f"{DECODER}, then a resize", peer, 2)
 
