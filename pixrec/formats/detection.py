@@ -12,6 +12,7 @@ from pixrec.formats.files import IMAGE_SUFFIXES, Folder, listed, samples
 from pixrec.records import storage
 
 _log = logging.getLogger(__name__)
+_MOST_FILES_KEPT = 200_000
 
 
 class Entry(NamedTuple):
@@ -73,7 +74,9 @@ def detect(
     if unknown := sorted(options.keys() - inspect.signature(source_type).parameters.keys()):
         raise InputError(f"--{unknown[0]} does not apply to the format {format}.")
     source = source_type(input, images, labels=labels, split=split, classes=classes, **options)
-    source.listed = inputs
+    # Workers are forked between now and the scan, and each would keep a copy. A disk is quickly listed again.
+    if storage.is_remote(inputs.root.root) or len(inputs.annotations.files) <= _MOST_FILES_KEPT:
+        source.listed = inputs
     return source
 
 
