@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from pixrec import features
+from pixrec.datasets.classes import ids_from_one
 from pixrec.datasets.settings import Settings
 from pixrec.errors import InputError
 from pixrec.formats import Class, Item, Listing, Loader, Scanner, segments
@@ -18,15 +19,15 @@ from pixrec.values import Instances, LabelMap, Panoptic, Sample
 
 def apply(listing: Listing, settings: Settings, scanner: Scanner) -> Listing:
     """Renames first, so `keep_classes` may use either name. If a class goes, the rest are numbered without gaps."""
-    renames = settings.rename_classes or {}
-    if not (renames or settings.keep_classes or settings.drop_classes):
-        return listing
     _check_names(listing, settings)
     classes: dict[str, list[Class]] = {}
     new_ids = {}
     # Objects take the ids of the panoptic classes, so that the two still agree.
     for name in sorted(listing.classes, key=lambda name: name != "panoptic"):
         old, spec = listing.classes[name], listing.schema[name]
+        if isinstance(spec, features.Objects):  # A placeholder that would not be written must not get a number.
+            written = ids_from_one(old, listing.unused_classes.get(name, frozenset()))
+            old = [each for each in old if each.id in written]
         groups = _groups(old, settings, keeps_background=isinstance(spec, features.SemanticMask))
         if not groups:
             raise InputError(f"No class of {name} is left. Check --keep_classes and --drop_classes.")

@@ -25,7 +25,7 @@ def assign(listing: Listing, existing: Classes, scanner: Scanner) -> Listing:
         classes = [msgspec.structs.replace(each, source_ids=each.source_ids or (each.id,)) for each in classes]
         new_ids = {each.id: each.id for each in classes}
         if isinstance(spec, Objects):
-            new_ids = _ids_from_one(classes, listing.unused_classes.get(name, frozenset()))
+            new_ids = ids_from_one(classes, listing.unused_classes.get(name, frozenset()))
             specs[name] = dataclasses.replace(spec, texts=True)
         kept = [each for each in classes if each.id in new_ids]
         new_ids = _aligned(kept, new_ids, existing.get(name, ()))
@@ -51,7 +51,7 @@ def _note_lookalikes(classes: Sequence[Class], split: str, scanner: Scanner) -> 
             scanner.note(split, "noted", "class that is spelt almost like another", each.name, detail)
 
 
-def _ids_from_one(classes: Sequence[Class], unused: frozenset[int]) -> dict[int, int]:
+def ids_from_one(classes: Sequence[Class], unused: frozenset[int]) -> dict[int, int]:
     """Detectors take 0 for background. Which ids move never depends on which a split happens to use."""
     ids = {each.id: each.id for each in classes}
     zero = next((each for each in classes if each.id == 0), None)

@@ -18,7 +18,10 @@ _Splits = Mapping[str, Sequence[Item]]
 
 def select(listing: Listing, settings: Settings, scanner: Scanner) -> Listing:
     before = listing.splits
-    listing = class_edits.apply(listing, settings, scanner)
+    if settings.rename_classes or settings.keep_classes or settings.drop_classes:
+        from pixrec.datasets import class_edits
+
+        listing = class_edits.apply(listing, settings, scanner)
     splits = listing.splits
     if settings.split_fractions:
         splits = _divided(splits, settings.split_fractions)

@@ -6,7 +6,6 @@ import logging
 from typing import Any, NamedTuple
 
 from pixrec.errors import InputError
-from pixrec.formats import pairing, splits
 from pixrec.formats.base import ClassNames, Format, Inputs
 from pixrec.formats.files import IMAGE_SUFFIXES, Folder, listed, samples
 from pixrec.records import storage
@@ -94,7 +93,8 @@ def _of_file(folder: Folder) -> str:
 def _of_folder(inputs: Inputs) -> str:
     folder = inputs.annotations
     found = _evidence(folder, 0)
-    if not found and inputs.labels is not None and folder.ending(*IMAGE_SUFFIXES):
+    is_apart = inputs.labels is not None or not (inputs.images.root + "/").startswith(folder.root + "/")
+    if not found and is_apart and folder.has(*IMAGE_SUFFIXES):
         has_panoptic = any("panoptic" in file.lower() for file in inputs.root.ending(".json") if "/" not in file)
         return "coco" if has_panoptic or storage.is_file(f"{folder.root}.json") else "masks"
     found = found or _evidence(folder, 1) or _evidence(folder, 2)
@@ -119,6 +119,8 @@ def _evidence(folder: Folder, rank: int) -> dict[str, list[str]]:
 
 def _depth(file: str) -> int:
     """How far below the input the dataset of this file begins. Folders such as labels/train are part of it."""
+    from pixrec.formats import pairing, splits
+
     return sum(not (pairing.is_role(part) or splits.split_named(part)) for part in file.split("/")[:-1])
 
 

@@ -238,6 +238,8 @@ class ShapeLoad:
             values["labels"] = sorted(self.tag_labels[tag] for tag in tags)
         elif tags:
             values["label"] = self.label_of(item)
+        elif self.tag_feature:
+            loader.note("noted", "image with no class")
         return Sample(values)
 
     def _objects(

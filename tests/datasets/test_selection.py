@@ -111,3 +111,8 @@ def test_semantic_from_panoptic(converted):
 def test_mistakes(converted, settings, message):
     with pytest.raises(pixrec.InputError, match=message):
         converted(PETS, settings)
+
+
+def test_roboflows_parent_class_gets_no_number_when_others_are_dropped(converted, data):
+    classes = converted(data / "roboflow_coco_chess", {"drop_classes": ["black-king"], "limit": 1}).classes()
+    assert "pieces" not in classes.values() and list(classes) == list(range(1, len(classes) + 1))

@@ -6,7 +6,7 @@ import pytest
 
 import pixrec
 from pixrec.formats import segments
-from tests.formats.support import TINY, boxes, names, png, raster
+from tests.formats.support import TINY, boxes, names, png, raster, write_files
 
 VOC_PALETTE = [0, 0, 0, 128, 0, 0] + [9] * 39 + [192, 128, 128] + [9] * 717 + [224, 224, 192]
 
@@ -93,3 +93,10 @@ def test_cityscapes_label_ids_alone(converted):
 def test_runs_agree_with_pixels(ids):
     np.testing.assert_array_equal(segments.masks_of(ids, [300, 5, 0]).array, [ids == 300, ids == 5, ids == 0])
     np.testing.assert_array_equal(segments.replaced(ids, {1: 70_000}), np.where(ids == 1, 70_000, ids.astype(int)))
+
+
+@pytest.mark.parametrize("given", ["images", "labels"])
+def test_either_folder_may_be_the_input(converted, tmp_path, given):
+    write_files(tmp_path, {"x/a.jpg": TINY, "y/a.png": png([[0, 1, 2, 3]] * 4)})
+    input, other = ("y", "x") if given == "images" else ("x", "y")
+    assert raster(converted(tmp_path / input, **{given: tmp_path / other}).only)[0].tolist() == [0, 1, 2, 3]
