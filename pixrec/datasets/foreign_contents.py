@@ -4,12 +4,27 @@ import collections
 
 from pixrec import features
 from pixrec.datasets import foreign
+from pixrec.errors import InputError
 from pixrec.features.survey import Survey
 from pixrec.formats import Class
 from pixrec.records.example import Record
 
 _WRITTEN_ANEW = ("image/source_id", "image/filename")
 _LABEL_KEYS = {"objects": "image/object/class/label", "label": "image/class/label", "labels": "image/class/label"}
+_CORNERS = ("bbox/xmin", "bbox/ymin", "bbox/xmax", "bbox/ymax")
+_COLUMNS = (*_CORNERS, "class/label", "class/text", "area", "is_crowd", "mask")
+
+
+def check_columns(record: Record) -> None:
+    """An inferred schema leaves out columns that do not line up, so one bad record could cost all their labels."""
+    for prefix in {key.partition("image/object/")[0] for key in record if "image/object/" in key}:
+        stem = f"{prefix}image/object/"
+        lengths = {stem + column: len(record[stem + column]) for column in _COLUMNS if stem + column in record}
+        if record.kind(stem + "mask") == "float_list":
+            del lengths[stem + "mask"]  # The Object Detection API's numerical masks have a value for each pixel.
+        if len({*lengths.values()} - {0}) > 1 or len({lengths.get(stem + corner, 0) for corner in _CORNERS}) > 1:
+            found = ", ".join(f"{length} in {key}" for key, length in lengths.items())
+            raise InputError(f"each object needs one of everything, but there are {found}")
 
 
 class Contents:
@@ -19,6 +34,8 @@ class Contents:
         self._has_pixels = False
 
     def add(self, record: Record) -> None:
+        """Raises InputError, and takes nothing in, if the record's columns do not line up."""
+        check_columns(record)
         self._survey.add(record)
         for key in _LABEL_KEYS.values():
             if record.kind(key) == "int64_list":

@@ -97,12 +97,19 @@ def _items(shard: RecordFile, copies: PlainCopies, contents: Contents | None = N
     offset = 0
     for number, payload in enumerate(copies.keeping(shard.path, payloads) if shard.is_gzip else payloads):
         record = Frame(shard.path, offset, payload).parse()
-        if contents:
-            contents.add(record)
-        source_id = text_of(record, "image/source_id")
-        key = text_of(record, "image/filename") or source_id or f"{storage.base_name(shard.path)}#{number}"
+        problem = ""
+        try:
+            if contents:
+                contents.add(record)
+        except InputError as error:
+            problem = f"{error}."
+        source_id, filename = (
+            text_of(record, key).encode(errors="backslashreplace").decode()
+            for key in ("image/source_id", "image/filename")
+        )
+        key = filename or source_id or f"{storage.base_name(shard.path)}#{number}"
         size = len(payload) + tfrecord.FRAME_OVERHEAD
-        yield Item(key, (shard.path,), (offset, size, shard.is_gzip), plain_id(source_id))
+        yield Item(key, (shard.path,), (offset, size, shard.is_gzip), plain_id(source_id), problem)
         offset += size
 
 
@@ -138,7 +145,9 @@ class _Load:
         if "image" in self.schema and "image" not in sample and "image/height" in record:
             raise InputError("the record gives the size of an image, but holds none, unlike the others.")
         tables = {name: value for name, value in sample.items() if isinstance(value, Instances)}
-        return sample.replace({name: self._objects(name, objects, loader) for name, objects in tables.items()})
+        tables = {name: self._objects(name, objects, loader) for name, objects in tables.items()}
+        # Unlike the decoded name, this one keeps bytes that are not UTF-8.
+        return sample.replace(tables, filename=text_of(record, "image/filename") or None)
 
     def _objects(self, name: str, objects: Instances, loader: Loader) -> Instances:
         if objects.masks is not None and loader.wants_masks:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from pixrec import features
 from pixrec.datasets.reader import Dataset
@@ -118,6 +119,8 @@ def _list(part: Part) -> tuple[list[_Listed], set[tuple[int | None, str]]]:
             record = Record.parse(payload)
             sample = part.decode(record)
             objects, image = sample.get("objects"), sample.get("image")
+            if objects is not None and objects.boxes is not None and not np.isfinite(objects.boxes).all():
+                raise InputError("a box holds NaN or infinity. Repair the records with pixrec convert first.")
             classes.update(() if objects is None else coco_entries.classes_of(objects))
             names = text_of(record, "image/source_id"), text_of(record, "image/filename")
             listed.append(_Listed(*names, image.format if image else "", 0 if objects is None else len(objects)))

@@ -1,4 +1,4 @@
-"""Whether one record makes sense: its columns, coordinates, sizes and class ids."""
+"""Whether one record makes sense: its files, coordinates, sizes and class ids."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -17,19 +17,6 @@ from pixrec.values.raster import Raster
 
 # Of a side. float32 rounds, and so do the scripts that divide by the width.
 _SLACK = 1e-4
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_COLUMNS = (*(f"bbox/{corner}" for corner in _CORNERS), "class/label", "class/text", "area", "is_crowd", "mask")
-_COLUMN_KEYS = tuple(f"image/object/{column}" for column in _COLUMNS)
-
-
-def in_columns(record: Record) -> Iterator[str]:
-    """For foreign records, whose schema leaves out the columns that do not line up instead of refusing them."""
-    for prefix in {key.partition("image/object/")[0] for key in record if "image/object/" in key}:
-        lengths = {key: len(record[key]) for column in _COLUMN_KEYS if (key := prefix + column) in record}
-        corners = [lengths.get(prefix + key, 0) for key in _COLUMN_KEYS[: len(_CORNERS)]]
-        if len({*lengths.values()} - {0}) > 1 or len(set(corners)) > 1:
-            found = ", ".join(f"{length} in {key}" for key, length in lengths.items())
-            yield f"each object needs one of everything, but there are {found}"
 
 
 def in_sample(

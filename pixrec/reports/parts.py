@@ -9,6 +9,7 @@ import numpy as np
 
 from pixrec.codecs.header import Array
 from pixrec.datasets import reader
+from pixrec.datasets.foreign_contents import check_columns
 from pixrec.datasets.record_file import RecordFile
 from pixrec.errors import InputError
 from pixrec.features import Schema
@@ -60,6 +61,8 @@ class Part:
                 yield from [tfrecord.read_frame(file, self.file, place.offset) or b""] * len(list(repeated))
 
     def decode(self, record: Record) -> Sample:
+        if not self.is_vetted:
+            check_columns(record)
         return self.schema.decode(record) if self.foreign is None else self.foreign.decode(record)
 
 

@@ -124,15 +124,14 @@ class ShardCheck:
         try:
             record = Record.parse(payload)
             outcome.source_ids[number] = source_id = text_of(record, "image/source_id")
-            if not (causes := [] if part.foreign is None else list(consistency.in_columns(record))):
-                sample = part.decode(record)
-                schema = part.schema if part.foreign is None else part.foreign.schema
-                # A conversion checks each file as it writes it, and the checksums show that none has changed since.
-                causes += consistency.in_files(sample, self.decode) if self.decode or not part.is_vetted else ()
-                causes = causes or list(consistency.in_sample(record, sample, schema, self.class_ids, self.decode))
-                for name in self.class_ids:
-                    if not isinstance(value := sample.get(name), LabelMap | Panoptic):
-                        outcome.labels.update(zip(itertools.repeat(name), labels_in(name, value)))
+            sample = part.decode(record)
+            schema = part.schema if part.foreign is None else part.foreign.schema
+            # A conversion checks each file as it writes it, and the checksums show that none has changed since.
+            causes = list(consistency.in_files(sample, self.decode)) if self.decode or not part.is_vetted else []
+            causes = causes or list(consistency.in_sample(record, sample, schema, self.class_ids, self.decode))
+            for name in self.class_ids:
+                if not isinstance(value := sample.get(name), LabelMap | Panoptic):
+                    outcome.labels.update(zip(itertools.repeat(name), labels_in(name, value)))
         except InputError as error:
             causes = [str(error)]
         for cause in causes:

@@ -107,6 +107,15 @@ def test_files_that_number_their_classes_differently_are_not_mixed_up(tmp_path):
     assert [each["image/object/class/text"] for each in support.examples(tmp_path / "out")] == [[b"cat"], [b"dog"]]
 
 
+def test_a_record_whose_columns_do_not_line_up_costs_the_others_nothing(tmp_path):
+    examples = [foreign.example(1, filename=[b"\xff.jpg"]), foreign.example(2, object__class__label=[1, 1])]
+    path = foreign.write(tmp_path / "a.record", examples)
+    with pytest.raises(pixrec.ConversionError, match=r"2\.jpg: each object needs one of everything"):
+        convert(Records(path), tmp_path / "out")
+    assert names(convert(Records(path), tmp_path / "out", on_error="skip")) == {1: "cat"}
+    assert [each["image/filename"] for each in support.examples(tmp_path / "out")] == [[b"\xff.jpg"]]
+
+
 def test_one_id_for_two_classes_within_a_file_is_refused(tmp_path):
     path = foreign.write(tmp_path / "a.record", [foreign.example(1), foreign.example(2, object__class__text=[b"dog"])])
     with pytest.raises(pixrec.ConversionError, match="class 1 is 'cat' here, but 'dog' elsewhere"):

@@ -92,6 +92,14 @@ def test_what_is_there_is_not_replaced_unasked_nor_followed_out(records, tmp_pat
     assert reports.export(records, tmp_path / "out", split="val", overwrite=True, workers=1).splits["val"][0] == 24
 
 
+@pytest.mark.parametrize("fault", [{"object__class__label": [1, 1]}, {"object__bbox__xmax": [float("nan")]}])
+def test_a_faulty_record_is_named_before_anything_is_written(tmp_path, fault):
+    path = foreign.write(tmp_path / "a.record", [foreign.example(1), foreign.example(2, **fault)])
+    with pytest.raises(pixrec.InputError, match=r"a\.record, record 1: "):
+        reports.export(path, tmp_path / "out", workers=1)
+    assert not (tmp_path / "out").exists()
+
+
 def test_text_only_classes_and_a_turned_photo(tmp_path):
     turned = support.encode(support.noise(40, 60), orientation=6)
     path = foreign.write(tmp_path / "train.record", [foreign.example(encoded=[turned], object__class__label=None)])

@@ -112,6 +112,10 @@ def test_inconsistent_foreign_records(tmp_path, changes, cause):
     assert cause in problem.cause
 
 
+def test_numerical_masks_are_no_fault(tmp_path):
+    assert reports.verify(foreign.write(tmp_path / "a.record", [foreign.example(object__mask=[1.0] * 2400)]), workers=1)
+
+
 def test_a_gap_among_foreign_shards(tmp_path):
     for number in (0, 2):
         foreign.write(tmp_path / f"train-0000{number}-of-00003", [foreign.example(number)])
