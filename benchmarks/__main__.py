@@ -1,5 +1,6 @@
 """Times every feature beside its peer, and prints a Markdown table."""
 
+import compileall
 import importlib
 import os
 import pathlib
@@ -8,6 +9,7 @@ import tempfile
 
 from absl import app, flags
 
+import pixrec
 from benchmarks import harness, suites
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
@@ -27,6 +29,8 @@ def main(_: list[str]) -> None:
     pythons = {peer: FLAGS[f"{peer}_python"].value for peer in PEERS}
     data, work = (pathlib.Path(path).resolve() for path in (FLAGS.data, FLAGS.work))
     bench = harness.Bench(data, work, FLAGS.scale, FLAGS.repeats, pythons)
+    # As pip does when it installs. Otherwise a checkout may be compiled anew in every timed process.
+    compileall.compile_dir(pathlib.Path(pixrec.__file__).parent, quiet=1)
     for name in FLAGS.suites:
         print(f"\n### {name}\n\n{harness.HEADING}", flush=True)
         try:
