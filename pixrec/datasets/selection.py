@@ -7,7 +7,6 @@ import heapq
 import itertools
 from collections.abc import Mapping, Sequence
 
-from pixrec.datasets import class_edits
 from pixrec.datasets.settings import Settings
 from pixrec.errors import InputError
 from pixrec.formats import Item, Listing, Scanner
