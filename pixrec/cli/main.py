@@ -1,5 +1,6 @@
 """The `pixrec` program: picks the command, and turns errors into messages."""
 
+import gc
 import importlib
 import logging
 import os
@@ -77,6 +78,7 @@ def run() -> NoReturn:
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _FAILURE
+    gc.freeze()  # Spares the interpreter a last search for garbage.
     sys.exit(status)
 
 

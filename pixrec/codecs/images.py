@@ -72,7 +72,10 @@ def check(data: bytes, header: Header, *, decode_all: bool = False) -> None:
     """Raises InputError if the file is damaged. Only a doubtful file is decoded, unless `decode_all`."""
     if header.format == "png":
         png.check(data)
-    is_sound = header.format == "png" or (header.portable and jpeg.looks_sound(data))
+    # At its smallest scale libjpeg still reads every byte, in half the time.
+    is_sound = header.portable and (
+        header.format == "png" or jpeg.looks_sound(data) or jpeg.decode(data, 1, at_least=(1, 1)) is not None
+    )
     if decode_all or not is_sound:
         decode(data, header)
 

@@ -20,6 +20,7 @@ _HUFFMAN_FRAMES = (0xC0, 0xC1, 0xC2)
 _METADATA = frozenset([*range(0xE0, 0xF0), _COM])
 _EXIF = b"Exif\0\0"
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
+_USUAL_MARKERS = frozenset(bytes([0xFF, each]) for each in (*_FRAMES, *_METADATA, _DHT, _DQT, _DRI, _SOS))
 _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
 _HARMLESS_WARNING = re.compile("unknown JFIF revision|Unknown Adobe color|Invalid SOS parameters|bad ICC")
 _HARMLESS_STRAY_BYTES = 32
@@ -27,12 +28,13 @@ _HARMLESS_STRAY_BYTES = 32
 
 def _header_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """The marker, start and end of each segment up to and including the first scan's header."""
-    end, marker = 2, 0
+    end, marker, size = 2, 0, len(data)
     while marker != _SOS:
-        found = _MARKER.search(data, end)
-        start = found.start() if found else len(data)
-        end = start + 2 + int.from_bytes(data[start + 2 : start + 4])
-        if end > len(data) or end < start + 4:
+        start = end
+        if data[start : start + 2] not in _USUAL_MARKERS:  # Some writers leave stray bytes between segments.
+            start = found.start() if (found := _MARKER.search(data, end)) else size
+        end = start + 2 + (data[start + 2] << 8 | data[start + 3]) if start + 3 < size else 0
+        if not start + 4 <= end <= size:
             raise InputError("the JPEG's header is cut short or damaged")
         marker = data[start + 1]
         yield marker, start, end
@@ -75,9 +77,11 @@ def looks_sound(data: bytes) -> bool:
 
     # In compressed data, 0xFF is followed by 0 unless it begins a marker.
     body = np.frombuffer(data, np.uint8, offset=end)
-    begins_marker = ((body[:-1] == 0xFF) > (body[1:] == 0)).tobytes()
+    begins_marker = body[:-1] == 0xFF
+    begins_marker &= body[1:] != 0
     body_start, position, next_restart = end, -1, _RST0
-    while (position := begins_marker.find(1, position + 1)) >= 0:
+    while len(rest := begins_marker[position + 1 :]) and rest[step := int(rest.argmax())]:
+        position += 1 + step
         start = body_start + position
         marker = data[start + 1]
         if start < end or marker == 0xFF:

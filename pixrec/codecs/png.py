@@ -22,8 +22,8 @@ _CHANNELS = {_GREY: 1, _GREY_ALPHA: 2, _RGB: 3, _PALETTE: 3, _RGBA: 4}
 _COLOUR_TYPES = {1: _GREY, 2: _GREY_ALPHA, 3: _RGB, 4: _RGBA}
 _BIT_DEPTHS = {_GREY: (1, 2, 4, 8, 16), _PALETTE: (1, 2, 4, 8)}
 _ZLIB_HEADER, _LAST_BLOCK, _ADLER_MODULUS = b"\x78\x01", b"\x03\x00", 65521
-BLANK_UNIT = 1 << 13
-_LARGEST_BLANK_PIECE = 32
+BLANK_UNIT = 1 << 12
+_LARGEST_BLANK_PIECE = 64
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:

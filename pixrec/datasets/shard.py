@@ -8,7 +8,7 @@ import numpy as np
 
 from pixrec.datasets import staging
 from pixrec.datasets.plan import UNREADABLE, Recipe, ShardTask
-from pixrec.datasets.workers import map_ahead
+from pixrec.datasets.workers import keep_freed_memory, map_ahead
 from pixrec.errors import InputError, PixrecError, StorageError
 from pixrec.features.layouts import Context
 from pixrec.findings import Finding
@@ -29,7 +29,7 @@ def write_shard(task: ShardTask) -> staging.Receipt:
     """Stages the shard, unless that is done already. It is safe to run twice, even at the same time."""
     if receipt := staging.find(task.output, task.split, task.digest):
         return receipt
-    _keep_freed_memory()
+    keep_freed_memory()
     counts = staging.Counts(labels={name: {} for name in task.recipe.counted})
     features = set(task.recipe.schema)
 
@@ -42,14 +42,6 @@ def write_shard(task: ShardTask) -> staging.Receipt:
                 yield outcome.source_id, outcome.payload
 
     return staging.stage(task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression)
-
-
-def _keep_freed_memory() -> None:
-    """Stops glibc from handing each image's buffers back to the kernel, which can double the time of a run.
-
-    It keeps up to twice the size of the largest block that was ever freed, if that is below 32 MiB.
-    """
-    np.empty(30 << 20, np.uint8)
 
 
 def count_labels(sample: Sample, counts: staging.Counts) -> None:

@@ -14,6 +14,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from typing import Any, Self, TypeVar
 
 import cloudpickle
+import numpy as np
 
 from pixrec.errors import ConversionError, InputError
 
@@ -36,6 +37,14 @@ def map_ahead(submit: Callable[[_T], "Future[_R]"], values: Iterable[_T], ahead:
         yield pending.popleft().result()
 
 
+def keep_freed_memory() -> None:
+    """Stops glibc from handing each image's buffers back to the kernel, which can double the time of a run.
+
+    It keeps up to twice the size of the largest block that was ever freed, if that is below 32 MiB.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 class Workers:
     """Runs functions on every core, or on `count` of them. No process outlives the `with` block or its parent."""
 
@@ -47,6 +56,7 @@ class Workers:
         self._executor: Executor | None = None
 
     def __enter__(self) -> Self:
+        keep_freed_memory()
         if self._count > 1 and _can_fork():
             # Forking now is nearly free, and leaves the workers without a copy of the listing.
             context = multiprocessing.get_context("fork")
@@ -113,6 +123,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    keep_freed_memory()
     # Ctrl-C reaches the whole process group. The parent alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

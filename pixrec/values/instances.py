@@ -1,5 +1,6 @@
 """The table of an image's objects."""
 
+import operator
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from pixrec.values.masks import Masks
 from pixrec.values.warp import TOLERANCE, Warp
 
 COLUMNS = ("boxes", "labels", "texts", "scores", "is_crowd", "areas", "difficult", "masks", "keypoints", "ids")
+_all_columns = operator.attrgetter(*COLUMNS)
 
 
 class Instances:
@@ -72,14 +74,14 @@ class Instances:
         self.masks = masks if masks is None or isinstance(masks, Masks) else Masks(masks, size)
         self.keypoints = None if keypoints is None else as_keypoints(keypoints)
         self.ids = None if ids is None else np.asarray(ids, object)
-        self.attributes = {name: _attribute(name, values) for name, values in (attributes or {}).items()}
+        self.attributes = {name: _attribute(name, values) for name, values in attributes.items()} if attributes else {}
         self._count = common_length(self.columns(), self.attributes)
         if self.masks is not None and self.masks.size != size:
             raise InputError(f"the masks are {describe_size(self.masks.size)}, but the image is {describe_size(size)}")
 
     def columns(self) -> dict[str, Any]:
         """The columns that are present, without the attributes."""
-        return {name: column for name in COLUMNS if (column := getattr(self, name)) is not None}
+        return {name: column for name, column in zip(COLUMNS, _all_columns(self), strict=True) if column is not None}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other columns, or another size or skeleton. None removes a column."""

@@ -61,17 +61,16 @@ class Array(Layout, frozen=True):
         return {self.key: self.kind} | ({self.shape_key: "int64_list"} if self.shape_key else {})
 
     def write(self, record: Record, value: Any, context: Context) -> None:
-        is_text = self.dtype in ("string", "bytes")
-        array = as_strings(value) if is_text else as_numbers(value, self._accepted_dtype)
-        if array.ndim != 1 or self.shape != (-1,):
-            array = self._shaped(array)
-        values: list[Any]
-        if is_text:
-            values = list(map(_utf8, array.ravel().tolist()))
-        elif self.dtype == "float64":
-            values = [array.astype("<f8").tobytes()]
+        if self.dtype in ("string", "bytes"):
+            array = self._shaped(as_strings(value))
+            # A file name that is not UTF-8 keeps its bytes.
+            values = [each.encode("utf-8", "surrogateescape") if isinstance(each, str) else each for each in array.flat]
         else:
-            values = (array.view(np.uint8) if self.dtype == "bool" else array).ravel().tolist()
+            array = self._shaped(as_numbers(value, self._accepted_dtype))
+            if self.dtype == "float64":
+                values = [array.astype("<f8").tobytes()]
+            else:
+                values = (array.view(np.uint8) if self.dtype == "bool" else array).ravel().tolist()
         record.add(self.key, self.kind, values)
         if self.shape_key:
             record.add(self.shape_key, "int64_list", array.shape)
@@ -94,7 +93,7 @@ class Array(Layout, frozen=True):
         return array if shape else array.item()
 
     def _shaped(self, array: NumpyArray) -> NumpyArray:
-        if array.shape == self.shape:
+        if array.shape == self.shape or (array.ndim == 1 and self.shape == (-1,)):
             return array
         if self.shape in ((-1,), (1,)) and array.ndim == 0:
             return array.reshape(1)
@@ -104,11 +103,6 @@ class Array(Layout, frozen=True):
         if array.ndim != len(self.shape) or any(wanted not in (-1, found) for wanted, found in lengths):
             raise InputError(f"expected shape {self.shape}, but found shape {array.shape}")
         return array
-
-
-def _utf8(text: str | bytes) -> bytes:
-    # A file name that is not UTF-8 keeps its bytes.
-    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
 class Coordinates(Layout, frozen=True):
