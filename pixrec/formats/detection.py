@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import logging
+import os
 from typing import Any, NamedTuple
 
 from pixrec.errors import InputError
@@ -100,12 +101,16 @@ def _of_folder(inputs: Inputs) -> str:
     found = found or _evidence(folder, 1) or _evidence(folder, 2)
     if not found:
         raise _nothing_fits(folder)
-    depths = {name: min(map(_depth, files)) for name, files in found.items()}
+    depths = {name: min(len(_dataset_parts(file)) for file in files) for name, files in found.items()}
     highest = [name for name, depth in depths.items() if depth == min(depths.values())]
     if len(highest) > 1:
         lines = [f"--format={name}: {listed(files, 2)}" for name, files in found.items()]
         heading = f"{folder.root} holds annotations in several formats:"
         raise InputError("\n  ".join([heading, *lines]) + "\nPass --format, or the one file or folder as --input.")
+    places = {_dataset_parts(file) for files in found.values() for file in files}
+    if len(found) > 1 and (shared := tuple(os.path.commonprefix(list(places)))) not in places:
+        names = listed(sorted({"/".join(each[: len(shared) + 1]) for each in places}), 20)
+        raise InputError(f"{folder.root} holds several datasets: {names}. Pass one of them as --input.")
     for name, files in found.items():
         if name not in highest and not files[0].startswith(found[highest[0]][0] + "/"):
             _log.info("Passing over %s (--format=%s).", files[0], name)
@@ -117,11 +122,11 @@ def _evidence(folder: Folder, rank: int) -> dict[str, list[str]]:
     return {name: files for name, each in entries.items() if (files := each.load().evidence(folder))}
 
 
-def _depth(file: str) -> int:
-    """How far below the input the dataset of this file begins. Folders such as labels/train are part of it."""
+def _dataset_parts(file: str) -> tuple[str, ...]:
+    """The folders that lead to this file's dataset. Those such as labels/train are part of it."""
     from pixrec.formats import pairing, splits
 
-    return sum(not (pairing.is_role(part) or splits.split_named(part)) for part in file.split("/")[:-1])
+    return tuple(part for part in file.split("/")[:-1] if not (pairing.is_role(part) or splits.split_named(part)))
 
 
 def _nothing_fits(folder: Folder) -> InputError:

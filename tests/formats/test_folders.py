@@ -66,6 +66,11 @@ def test_a_source_sees_files_that_were_added_later(tmp_path):
             "(?s)--format=voc: a.xml.*=yolo: a.txt",
         ),
         ({"a.jpg": PHOTO, "regions.json": {"a": 1}}, {}, "regions.json, in no format.*--format=folder"),
+        (
+            {"one/a.jpg": PHOTO, "one/a.txt": "0 .5 .5 .1 .1", "two/x/b.jpg": PHOTO, "two/x/b.xml": "<annotation/>"},
+            {},
+            "several datasets: one, two",
+        ),
         ({"notes.md": ""}, {}, "neither images nor annotations"),
         ({"a.jpg": PHOTO}, {"format": "kitti"}, "one of coco, voc"),
         ({"a.jpg": PHOTO}, {"mask_channel": "red"}, "does not apply to the format folder"),
