@@ -1,6 +1,5 @@
 """CVAT's XML for images."""
 
-import math
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -109,10 +108,10 @@ def _shape(element: "Element", label: str) -> Shape:
         left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
         if not degrees:
             return Shape(label, (left, top, right, bottom))
-        outline = _turned(shapes.corners((left, top, right, bottom)), (left + right) / 2, (top + bottom) / 2, degrees)
+        outline = shapes.turned_box((left, top, right, bottom), degrees)
     elif element.tag == "ellipse":
         x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
-        outline = _turned(shapes.ellipse(x, y, radius_x, radius_y), x, y, degrees)
+        outline = shapes.turned(shapes.ellipse(x, y, radius_x, radius_y), x, y, degrees)
     elif element.tag == "mask":
         return Shape(
             label, patches=[_patch(element.get("rle", ""), *map(int, numbers("left", "top", "width", "height")))]
@@ -151,10 +150,3 @@ def _patch(text: str, left: int, top: int, width: int, height: int) -> shapes.Pa
     if min(width, height) <= 0 or min(runs) < 0 or sum(runs) != width * height or not is_small:
         raise InputError(f"its runs sum to {sum(runs)}, but it is {width} wide x {height} high at ({left}, {top}).")
     return shapes.Patch(left, top, runs=runs, width=width)
-
-
-def _turned(outline: list[float], x: float, y: float, degrees: float) -> list[float]:
-    """Clockwise on the screen, about (x, y)."""
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    offsets = [(outline[at] - x, outline[at + 1] - y) for at in range(0, len(outline), 2)]
-    return [value for dx, dy in offsets for value in (x + dx * cos - dy * sin, y + dx * sin + dy * cos)]

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import logging
-import os
+import posixpath
 from typing import Any, NamedTuple
 
 from pixrec.errors import InputError
@@ -107,9 +107,9 @@ def _of_folder(inputs: Inputs) -> str:
         lines = [f"--format={name}: {listed(files, 2)}" for name, files in found.items()]
         heading = f"{folder.root} holds annotations in several formats:"
         raise InputError("\n  ".join([heading, *lines]) + "\nPass --format, or the one file or folder as --input.")
-    places = {_dataset_parts(file) for files in found.values() for file in files}
-    if len(found) > 1 and (shared := tuple(os.path.commonprefix(list(places)))) not in places:
-        names = listed(sorted({"/".join(each[: len(shared) + 1]) for each in places}), 20)
+    places = {"/".join(("", *_dataset_parts(file))) or "/" for files in found.values() for file in files}
+    if len(found) > 1 and (shared := posixpath.commonpath(list(places))) not in places:
+        names = listed(sorted({posixpath.relpath(each, shared).partition("/")[0] for each in places}), 20)
         raise InputError(f"{folder.root} holds several datasets: {names}. Pass one of them as --input.")
     for name, files in found.items():
         if name not in highest and not files[0].startswith(found[highest[0]][0] + "/"):

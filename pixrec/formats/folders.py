@@ -2,17 +2,20 @@
 
 import collections
 import dataclasses
+import re
 
 from pixrec import features
 from pixrec.errors import InputError
-from pixrec.formats import class_files, pairing, splits
+from pixrec.formats import class_files, pairing, split_lists, splits
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.files import IMAGE_SUFFIXES, Folder, folder_of, samples, stem_of
 from pixrec.formats.source import Item, Listing, Loader, Scanner
-from pixrec.formats.text_files import class_name
+from pixrec.formats.text_files import class_name, read_lines
 from pixrec.values import Sample
 
 _UNLABELLED = "unlabelled"
+_TEXT_TABLE = re.compile(rb"[^\r\n]*\.(jpe?g|png|bmp)([ \t,]+\S|\r?\n\d+\s)", re.IGNORECASE)
+"""An image's name with more after it, as in the text files of Keras YOLO and WIDER FACE."""
 
 
 class ImageFolder(Format):
@@ -26,8 +29,13 @@ class ImageFolder(Format):
             not class_files.is_class_file(file) for file in folder.ending(".json", ".jsonl", ".xml", ".csv", ".tsv")
         ):
             return []
-        texts = {stem_of(file) for file in samples(folder.ending(".txt"))}
-        return [] if texts and any(stem_of(image) in texts for image in images) else images[:1]
+        texts = samples(folder.ending(".txt"))
+        stems = set(map(stem_of, texts))
+        if stems and any(stem_of(image) in stems for image in images):
+            return []
+        has_table = any(_TEXT_TABLE.match(folder.head(file, 1024)) for file in texts)
+        is_labelled = has_table and any(each.name for each in _places(set(map(folder_of, images)), "").values())
+        return [] if has_table and not is_labelled else images[:1]
 
     def listing(self, inputs: Inputs, scanner: Scanner) -> Listing:
         folder = inputs.images
@@ -38,10 +46,18 @@ class ImageFolder(Format):
         labels = {each.name: each.id for each in classes}
         items = collections.defaultdict(list)
         top = folder.path("")
-        for image in images:
+        tabled = _tabled_classes(folder, images, labels)
+
+        def item_of(image: str) -> Item:
             place = places[folder_of(image)]
-            items[place.split].append(Item(image[place.start :], (top + image,), labels.get(place.name)))
-        written = splits.chosen(items, self.split)
+            return Item(image[place.start :], (top + image,), labels.get(place.name, tabled.get(image)))
+
+        if listed := split_lists.from_files(images, {}, inputs, self.split, scanner):
+            written = {split: list(map(item_of, its_images)) for split, its_images in listed.items()}
+        else:
+            for image in images:
+                items[places[folder_of(image)].split].append(item_of(image))
+            written = splits.chosen(items, self.split)
         if not written:
             raise InputError(f"Found no images in {folder.root}.")
         if len(images) < len(folder.files):
@@ -51,6 +67,19 @@ class ImageFolder(Format):
             return Listing(features.Schema([features.Image()]), written, _load, description="images with no labels")
         schema = features.Schema([features.Image(), features.ClassLabel()])
         return Listing(schema, written, _load, {"label": classes}, description="class folders", label_of=_label_of)
+
+
+def _tabled_classes(folder: Folder, images: list[str], labels: dict[str, int]) -> dict[str, int]:
+    """Tiny ImageNet keeps its validation images in one folder, and their classes in lines of "image class"."""
+    files = [file for file in folder.ending(".txt") if splits.split_in(stem_of(file))]
+    index = split_lists.Index(images if files else ())
+    return {
+        found[0]: labels[fields[1]]
+        for file in files
+        if _TEXT_TABLE.match(folder.head(file, 1024))
+        for fields in map(str.split, read_lines(folder.path(file)))
+        if len(fields) > 1 and fields[1] in labels and len(found := index.named_by(fields[0])) == 1
+    }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,7 +97,8 @@ def _places(folders: set[str], default_split: str) -> dict[str, _Place]:
     tops = {each[depth] if len(each) > depth else "" for each in parts.values()}
     # A class may be called train, so folders are splits only if all are, or if two of them can be nothing else.
     named = {top for top in tops if splits.split_named(top)}
-    has_splits = len(named) > 1 or len(set(map(splits.split_in, tops)) - {None}) == len(tops)
+    has_siblings = len(set(map(splits.pattern_of, tops))) < len(set(map(str.lower, tops)))
+    has_splits = len(named) > 1 or has_siblings or len(set(map(splits.split_in, tops)) - {None}) == len(tops)
     groups = collections.defaultdict(list)
     for folder, its_parts in parts.items():
         groups["".join(its_parts[depth : depth + 1]) if has_splits else ""].append(folder)
@@ -84,7 +114,7 @@ def _places(folders: set[str], default_split: str) -> dict[str, _Place]:
         start, distinct = starts[top], set(found.values())
         # A split's one folder is a class, unless it is called something like images.
         if len(distinct) == 1 and (only := min(distinct)) not in sure:
-            if not has_splits or start <= depth or _is_wrapper(only):
+            if not has_splits or start <= depth or only == top or _is_wrapper(only):
                 found, start = dict.fromkeys(found, ""), start + bool(only)
         elif not sure and "" in distinct:
             found = dict.fromkeys(found, "")

@@ -11,7 +11,7 @@ import msgspec
 
 from pixrec.errors import InputError, about
 from pixrec.findings import Action
-from pixrec.formats import class_files, pairing, shapes, splits
+from pixrec.formats import class_files, pairing, shapes, split_lists
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.files import Folder, folder_of, samples
 from pixrec.formats.json_files import read_json
@@ -73,7 +73,7 @@ class Labelme(Format):
         places = set(map(folder_of, pairs.labels))
         others = [] if inputs.is_file else [image for image in images if folder_of(image) not in places]
         images = sorted(pairs.labels if inputs.is_file else {*images, *embedded}.difference(others))
-        written = splits.chosen(pairing.by_folder(images, pairs, inputs), self.split)
+        written = split_lists.divide(images, pairs, inputs, self.split, scanner)
         pairing.note_unpaired(pairs, written, inputs, scanner)
         for image in others if written else ():
             scanner.note(next(iter(written)), "noted", "image in a folder with no label files, left out", image)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pixrec import features
 from pixrec.errors import InputError
-from pixrec.formats import class_files, mask_files, pairing, splits
+from pixrec.formats import class_files, mask_files, pairing, split_lists
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.files import IMAGE_SUFFIXES, Folder, folder_of, stem_of
 from pixrec.formats.source import Item, Listing, Loader, Scanner
@@ -56,7 +56,7 @@ class MaskFolder(Format):
         images = [image for image in pairing.pictures(inputs) if inputs.images.path(image) not in paths]
         pairs = pairing.pair(masks, images, stem=_image_stem)
         pairing.check_paired(pairs, inputs)
-        written = splits.chosen(pairing.by_folder(images, pairs, inputs), self.split)
+        written = split_lists.divide(images, pairs, inputs, self.split, scanner)
         pairing.note_unpaired(pairs, written, inputs, scanner)
 
         items: dict[str, list[Item]] = {}

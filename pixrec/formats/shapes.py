@@ -10,24 +10,20 @@ import msgspec
 import numpy as np
 
 from pixrec import features, limits
-from pixrec.codecs.header import Array, Size
+from pixrec.codecs.header import Size
 from pixrec.errors import InputError
 from pixrec.features.objects import AttributeType
 from pixrec.findings import Action
-from pixrec.formats import class_files, segments
+from pixrec.formats import attributes, class_files, segments
 from pixrec.formats.source import Class, Item, Listing, Loader
 from pixrec.formats.text_files import class_name
 from pixrec.values import Instances, Masks, Polygons, Sample, Skeleton
 from pixrec.values.masks import Bitmap, Mask
 
 Box: TypeAlias = tuple[float, float, float, float]
-Value: TypeAlias = bool | float | str
+Value: TypeAlias = attributes.Value
 
 _NO_BOX = (math.nan,) * 4
-_TYPES: dict[type, AttributeType] = {bool: "bool", float: "float32", str: "string"}
-_DEFAULTS: dict[str, Value] = {"bool": False, "float32": math.nan, "string": ""}
-_DTYPES = {"bool": bool, "float32": float, "string": object}
-_COLUMNS = ("is_crowd", "difficult", "scores")
 
 
 class Patch(msgspec.Struct, array_like=True, gc=False):
@@ -60,6 +56,8 @@ class Drawing(msgspec.Struct, array_like=True, gc=False):
     shapes: bytes = b""
     tags: tuple[str, ...] = ()
     """Classes of the whole image."""
+    lacks_tags: bool = False
+    """Whether the image is known to show none of the classes, rather than not labelled."""
     names: tuple[str, ...] = ()
     point_names: tuple[str, ...] = ()
     types: tuple[tuple[str, AttributeType], ...] = ()
@@ -73,7 +71,12 @@ class Drawing(msgspec.Struct, array_like=True, gc=False):
         for each in shapes:
             each.name = class_name(each.name)
         fields["tags"] = tuple({class_name(tag): None for tag in fields.get("tags", ())})
-        types = {(name, _TYPES[type(value)]) for each in shapes if each.values for name, value in each.values.items()}
+        types = {
+            (name, attributes.TYPES[type(value)])
+            for each in shapes
+            if each.values
+            for name, value in each.values.items()
+        }
         fields.setdefault("has_masks", any(each.polygons or each.patches for each in shapes))
         return cls(
             shapes=msgspec.msgpack.encode(shapes) if shapes else b"",
@@ -110,6 +113,18 @@ def ellipse(x: float, y: float, radius_x: float, radius_y: float) -> list[float]
 def corners(box: Box) -> list[float]:
     left, top, right, bottom = box
     return [left, top, right, top, right, bottom, left, bottom]
+
+
+def turned(outline: list[float], x: float, y: float, degrees: float) -> list[float]:
+    """Clockwise on the screen, about (x, y)."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    offsets = [(outline[at] - x, outline[at + 1] - y) for at in range(0, len(outline), 2)]
+    return [value for dx, dy in offsets for value in (x + dx * cos - dy * sin, y + dx * sin + dy * cos)]
+
+
+def turned_box(box: Box, degrees: float) -> list[float]:
+    """CVAT gives a rotated box, in each of its formats, as it was before it was turned about its centre."""
+    return turned(corners(box), (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, degrees)
 
 
 def box_around(outlines: Iterable[Sequence[float]]) -> Box | None:
@@ -176,7 +191,8 @@ def listing_of(
             classes["objects"] = class_files.numbered(used, {n: e for n, e in known.items() if e not in only_tags}, 1)
         labels = {str(each.id) if by_id else each.name: each.id for each in classes["objects"]}
         specs["objects"] = spec = _spec(drawings, skeleton, has_masks)
-    tag_feature = "label" if not used and all(len(each.tags) == 1 for each in drawings if each.tags) else "labels"
+    has_one_each = all(len(each.tags) == 1 for each in drawings if each.tags or each.lacks_tags)
+    tag_feature = "label" if has_one_each and not used else "labels"
     if tags:
         classes[tag_feature] = class_files.numbered(tags, {} if used else known, 0)
         specs[tag_feature] = features.ClassLabel() if tag_feature == "label" else features.ClassLabels()
@@ -194,9 +210,7 @@ def listing_of(
 
 
 def _spec(drawings: Sequence[Drawing], skeleton: Skeleton | None, has_masks: bool) -> features.Objects:
-    types: dict[str, AttributeType] = {}
-    for name, kind in sorted({pair for each in drawings for pair in each.types}):
-        types[name] = kind if name not in types else "string"
+    types = attributes.merged_types(pair for each in drawings for pair in each.types)
     skeleton = skeleton or Skeleton(tuple({name: None for each in drawings for name in each.point_names}))
     if len(skeleton.names) > limits.MAX_KEYPOINTS:
         raise InputError(f"There are {len(skeleton.names):,} kinds of keypoint; the limit is {limits.MAX_KEYPOINTS:,}.")
@@ -208,7 +222,7 @@ def _spec(drawings: Sequence[Drawing], skeleton: Skeleton | None, has_masks: boo
         masks=has_masks or any(each.has_masks for each in drawings),
         keypoints=len(skeleton.names),
         skeleton=skeleton if skeleton.names else None,
-        attributes={name: kind for name, kind in types.items() if name not in _COLUMNS},
+        attributes={name: kind for name, kind in types.items() if name not in attributes.COLUMNS},
     )
 
 
@@ -258,10 +272,7 @@ class ShapeLoad:
             for row in (row for row, each in enumerate(shapes) if each.points and not each.box):
                 boxes[row] = segments.box_of_points(keypoints[row])
 
-        def column(name: str, kind: str, default: Value | None = None) -> Array:
-            values = [(each.values or {}).get(name, default or _DEFAULTS[kind]) for each in shapes]
-            return np.array(list(map(str, values)) if kind == "string" else values, _DTYPES[kind])
-
+        column = functools.partial(attributes.column, [each.values for each in shapes])
         return Instances(
             boxes,
             np.array([self.labels[each.name] for each in shapes], np.int64),

@@ -88,5 +88,10 @@ def of_files(files: Sequence[str], default: str) -> tuple[dict[str, list[str]], 
 
 def with_siblings(found: Sequence[str], files: Sequence[str]) -> list[str]:
     """Adds val.json to train.json even if it looks like nothing known, so that it fails rather than goes missing."""
-    patterns = {_SPLIT_WORD.sub("*", file.lower()) for file in found}
-    return sorted({*found, *(file for file in files if _SPLIT_WORD.sub("*", file.lower()) in patterns)})
+    patterns = set(map(pattern_of, found))
+    return sorted({*found, *(file for file in files if pattern_of(file) in patterns)})
+
+
+def pattern_of(name: str) -> str:
+    """What seg_train and seg_test have in common."""
+    return _SPLIT_WORD.sub("*", name.lower())

@@ -1,5 +1,6 @@
 """CSV files with a row for each box, or for each label of an image."""
 
+import csv
 import dataclasses
 import re
 from collections.abc import Iterator, Mapping
@@ -7,17 +8,17 @@ from collections.abc import Iterator, Mapping
 from pixrec.errors import InputError, about
 from pixrec.formats import class_files, indexed, shapes
 from pixrec.formats.base import Format, Inputs
-from pixrec.formats.files import Folder, samples
+from pixrec.formats.files import Folder, samples, stem_of
 from pixrec.formats.shapes import Drawing, Shape
 from pixrec.formats.source import Listing, Scanner
-from pixrec.formats.text_files import column_name, is_true, number, read_text, table_rows
+from pixrec.formats.text_files import column_name, is_true, number, read_lines, read_text, table_rows
 
 # The names of each column, the most telling first, without letter case or punctuation.
 _HEADINGS = {
     "image": "filename filepath imagepath imagefile imagename imgpath imgname file path image img "
-    "imageid imgid frame id",
+    "imageid imgid frame idcode id",
     "label": "classname labelname categoryname class label category classes labels name species breed target "
-    "classid labelid categoryid",
+    "diagnosis choice classid labelid categoryid",
     "split": "split subset set",
     "left": "xmin x1 left xtl bboxxmin minx",
     "top": "ymin y1 top ytl bboxymin miny",
@@ -40,6 +41,9 @@ _HEADINGS = {
 }
 _NAMES = {role: names.split() for role, names in _HEADINGS.items()}
 _FLAGS = ("is_crowd", "difficult", "truncated", "occluded")
+_UNREAD = {"encodedpixels", "rle", "rlemask", "predictionstring", "boxesstring"}
+"""Kaggle's columns of masks, and of all an image's boxes."""
+_ROBOFLOW_RETINANET = re.compile(r"[^,\r\n]+\.\w+(,[-\d.]*){4},[^,\r\n]*([\r\n]|$)")
 _EXAMPLE = "filename,class,xmin,ymin,xmax,ymax or filename,label"
 # Fractions of an image can overshoot it a little.
 _MOST_NORMALISED = 1.5
@@ -50,18 +54,46 @@ class Csv(Format):
 
     @staticmethod
     def evidence(folder: Folder) -> list[str]:
-        heads = {
-            file: folder.head(file).decode(errors="replace") for file in samples(folder.ending(".csv", ".tsv"), 50)
-        }
-        return [file for file, text in heads.items() if next(table_rows(text, _is_header), None)]
+        files = [
+            file for file in samples(folder.ending(".csv", ".tsv"), 50) if "submission" not in stem_of(file).lower()
+        ]
+        heads = {file: next(_rows(file, folder.head(file).decode(errors="replace")), (0, []))[1] for file in files}
+        return [file for file, head in heads.items() if len(head) > 1 and _UNREAD.isdisjoint(map(column_name, head))]
 
     def listing(self, inputs: Inputs, scanner: Scanner) -> Listing:
         files = list(inputs.annotations.files) if inputs.is_file else self.evidence(inputs.annotations)
         if not files:
             raise InputError(f"Found no CSV file with a header such as {_EXAMPLE} in {inputs.annotations.root}.")
         known = class_files.given_or_found(self.classes, inputs).names
-        items, drawings = indexed.items_of(files, lambda path: _parse(path, known), inputs, self.split, scanner)
+        meanings = {} if any(name.isdigit() for name in known.values()) else {str(n): e for n, e in known.items()}
+        meanings |= _open_images_names(inputs.root)
+        unread: dict[str, None] = {}
+        items, drawings = indexed.items_of(
+            files, lambda path: _parse(path, known, meanings, unread), inputs, self.split, scanner
+        )
+        for heading in unread if items else ():
+            scanner.note(next(iter(items)), "noted", "column that is not read", heading)
         return shapes.listing_of(items, drawings, known, "CSV")
+
+
+def _open_images_names(folder: Folder) -> dict[str, str]:
+    """Open Images labels with codes such as /m/07j7r, and lists their names in a file of its own."""
+    names: dict[str, str] = {}
+    for file in (file for file in folder.ending(".csv") if "class" in stem_of(file).lower()):
+        if re.match(rb"(LabelName,DisplayName\s+)?/[mg]/", folder.head(file, 64)):
+            names |= {row[0]: row[1] for row in csv.reader(read_lines(folder.path(file))) if len(row) == 2}
+    return names
+
+
+def _rows(path: str, text: str) -> Iterator[tuple[int, list[str]]]:
+    """The header, then the rows."""
+    if stem_of(path) == "_annotations" and _ROBOFLOW_RETINANET.match(text):
+        rows = table_rows(f"filename,xmin,ymin,xmax,ymax,class\n{text}", _is_header)
+        return ((line - 1, cells) for line, cells in rows)
+    if next(table_rows(text, _is_header), None):
+        return table_rows(text, _is_header)
+    # A test set may be nothing but a column of images.
+    return table_rows(text, lambda cells: len(cells) == 1 and "image" in _columns(cells))
 
 
 def _columns(header: list[str]) -> dict[str, int]:
@@ -85,14 +117,18 @@ class _Entry:
     problem: str = ""
 
 
-def _parse(path: str, known: Mapping[int, str]) -> Iterator[tuple[str, Drawing]]:
+def _parse(
+    path: str, known: Mapping[int, str], meanings: Mapping[str, str], unread: dict[str, None]
+) -> Iterator[tuple[str, Drawing]]:
     entries: dict[tuple[str, str], _Entry] = {}
-    rows = table_rows(read_text(path), _is_header)
+    text = read_text(path)
     with about(path):
+        rows = _rows(path, text)
         _, header = next(rows, (0, []))
         if not header:
             raise InputError(f"found no header row. Begin the file with one such as {_EXAMPLE}.")
-        table = _Table(header, known)
+        table = _Table(header, known, meanings)
+        unread |= dict.fromkeys(table.unread)
         for line, cells in rows:
             cells += [""] * (len(header) - len(cells))
             if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
@@ -107,14 +143,24 @@ def _parse(path: str, known: Mapping[int, str]) -> Iterator[tuple[str, Drawing]]
                 entry.problem = entry.problem or f"{path}, line {line}: {error}"
     highest = max((max(each.box) for entry in entries.values() for each in entry.shapes if each.box), default=0)
     for (split, image), entry in entries.items():
-        fields = {"size": entry.size, "tags": tuple(entry.tags), "problem": entry.problem}
-        yield split, Drawing.of(entry.shapes, image=image, is_normalised=highest <= _MOST_NORMALISED, **fields)
+        drawing = Drawing.of(
+            entry.shapes,
+            image=image,
+            size=entry.size,
+            tags=tuple(entry.tags),
+            lacks_tags=not entry.tags and (bool(table.marks) or "confidence" in table.columns),
+            is_normalised=highest <= _MOST_NORMALISED,
+            problem=entry.problem,
+        )
+        yield split, drawing
 
 
 class _Table:
-    def __init__(self, header: list[str], known: Mapping[int, str]) -> None:
+    def __init__(self, header: list[str], known: Mapping[int, str], meanings: Mapping[str, str]) -> None:
+        if packed := [cell for cell in header if column_name(cell) in _UNREAD]:
+            raise InputError(f"the masks or boxes in the column {packed[0]} are not read. Convert them to COCO.")
         self.header, self.columns = header, _columns(header)
-        self.names = {} if any(name.isdigit() for name in known.values()) else {str(n): e for n, e in known.items()}
+        self.names = meanings
         self.box = self._box_roles()
         self.flags = [flag for flag in _FLAGS if flag in self.columns]
         self.only_class = next(iter(known.values())) if len(known) == 1 else "object"
@@ -128,6 +174,7 @@ class _Table:
         # With no label column, each of the other columns is a class, marked 0 or 1.
         is_marked = not self.box and "label" not in self.columns
         self.marks = [at for at, cell in enumerate(header) if is_marked and cell and at not in used]
+        self.unread = [] if is_marked else spare
 
     def _box_roles(self) -> tuple[str, ...]:
         columns = self.columns
@@ -162,6 +209,11 @@ class _Table:
                 f"it has {len(cells)} cells, but the header has {len(self.header)}. Quote those with commas."
             )
         label = self.text(cells, "label")
+        if label.startswith(("[", "{")) and label.endswith(("]", "}")) and ("'" in label or '"' in label):
+            raise InputError(
+                f"the class is {label[:40]!r}, which is a list or JSON. Separate several classes with ;. "
+                "From Label Studio, export boxes as COCO."
+            )
         label = self.names.get(label, label)
         if entry.size == (0, 0):
             height, width = (int(number(self.text(cells, side) or "0", side)) for side in ("height", "width"))

@@ -1,6 +1,5 @@
 """PASCAL VOC, and the XML that LabelImg, CVAT, Roboflow and ImageNet write."""
 
-import collections
 import dataclasses
 import functools
 import re
@@ -11,12 +10,12 @@ import numpy as np
 
 from pixrec import features
 from pixrec.errors import InputError, about
-from pixrec.formats import class_files, mask_files, pairing, segments, shapes, splits
+from pixrec.formats import attributes, class_files, mask_files, pairing, segments, shapes, split_lists
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.files import Folder, folder_of, samples, stem_of
 from pixrec.formats.shapes import Drawing, Shape
 from pixrec.formats.source import Item, Listing, Load, Loader, Scanner
-from pixrec.formats.text_files import clean, is_true, number, read_lines, read_xml
+from pixrec.formats.text_files import clean, is_true, number, read_xml
 from pixrec.values import Instances, LabelMap, Sample
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ _CLASSES = (
 )
 _ROOT_TAG = re.compile(rb"<annotation[\s>/]")
 _OFFICIAL = re.compile(rb"<database>\s*The VOC20\d\d Database")
-_SET_FILE = re.compile(r"((?:.*/)?)imagesets/(?:([^/]+)/)?([^/]+)\.txt", re.IGNORECASE)
+_OWN_MASKS = re.compile(r"(^|/)segmentation(class|object)(/|$)", re.IGNORECASE)
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -67,8 +66,13 @@ class Voc(Format):
         pairing.check_paired(main, inputs)
         if inputs.is_file:
             images = list(main.labels)
-        written = self._splits(images, main, inputs, scanner)
+        written = split_lists.divide(images, main, inputs, self.split, scanner, self.image_sets)
         pairing.note_unpaired(main, written, inputs, scanner)
+
+        for other in sorted(set(map(folder_of, inputs.root.ending(".png"))) - set(map(folder_of, images))):
+            if pairing.MASK_FOLDER.search(other) and not _OWN_MASKS.search(other):
+                detail = "pass --format=masks, with this folder as --labels, to convert them"
+                scanner.note(next(iter(written)), "noted", "folder of masks left out", other, detail)
 
         stems = {pairing.plain(stem_of(image)) for image in images}
         items: dict[str, list[Item]] = {split: [] for split in written}
@@ -92,56 +96,6 @@ class Voc(Format):
         if not class_masks.labels and not object_masks.labels:
             return shapes.listing_of(items, list(drawings.values()), known.names, "VOC")
         return _with_masks(items, list(drawings.values()), known, scanner)
-
-    def _splits(
-        self, images: list[str], pairs: pairing.Pairs, inputs: Inputs, scanner: Scanner
-    ) -> dict[str, list[str]]:
-        lists = self._set_files(inputs.root)
-        by_stem = collections.defaultdict(list)
-        for image in images if lists else ():
-            by_stem[pairing.plain(stem_of(image))].append(image)
-        sets: dict[str, set[str]] = collections.defaultdict(set)
-        missing = []
-        for file, (root, name) in lists.items():
-            for line in (line for line in read_lines(inputs.root.path(file)) if not line.startswith("#")):
-                found = _listed_images(line, by_stem)
-                own = [each for each in found if each.startswith(root) or pairs.labels.get(each, "").startswith(root)]
-                sets[name].update(own or (found if len(found) == 1 else ()))
-                missing += [] if found else [(name, line, file)]
-        if not any(sets.values()):
-            return splits.chosen(pairing.by_folder(images, pairs, inputs), self.split)
-        written = pairing.from_lists(sets, images, self.split, scanner)
-        for name, line, file in missing:
-            if name in written or len(sets) == 1:
-                split = name if name in written else next(iter(written))
-                scanner.note(split, "dropped", "listed image that is missing", line, file)
-        return written
-
-    def _set_files(self, root: Folder) -> dict[str, tuple[str, str]]:
-        """The files that list splits, each with its dataset's folder and the split's name."""
-        found = [match for file in root.ending(".txt") if (match := _SET_FILE.fullmatch(file))]
-        tasks = sorted({(match[2] or "").lower() for match in found if root.head(match[0], 64)})
-        if self.image_sets and self.image_sets.lower() not in tasks:
-            raise InputError(f"{root.root} has no ImageSets/{self.image_sets}. It has: {', '.join(tasks) or 'none'}.")
-        task = next(
-            (each for each in ((self.image_sets or "main").lower(), "segmentation", *tasks) if each in tasks), ""
-        )
-        found = [match for match in found if (match[2] or "").lower() == task]
-        names = {match[3] for match in found}
-        # Beside train.txt lie aeroplane_train.txt and so on, which mark each image 1, 0 or -1.
-        return {
-            match[0]: (match[1], splits.DEFAULT_SPLIT if match[3] == "default" else splits.as_split_name(match[3]))
-            for match in found
-            if not any(match[3].endswith(f"_{name}") for name in names)
-        }
-
-
-def _listed_images(line: str, by_stem: Mapping[str, list[str]]) -> list[str]:
-    for text in (line, line.split()[0]):
-        path = pairing.plain(text.replace("\\", "/"))
-        if found := by_stem.get(path.rpartition("/")[2]) or by_stem.get(stem_of(path)):
-            return [each for each in found if f"/{path}" in f"/{pairing.plain(each)}"] or found
-    return []
 
 
 def _masks_in(folder: Folder, kind: str) -> list[str]:
@@ -184,6 +138,10 @@ def _shape(element: "Element", origin: int) -> Shape:
     }
     if (occluded := element.findtext("occluded")) is not None:
         values["occluded"] = is_true(occluded)
+    for attribute in element.findall("attributes/attribute"):  # CVAT's
+        key, text = clean(attribute.findtext("name")), clean(attribute.findtext("value"))
+        if key and text and key not in attributes.COLUMNS:
+            values[key] = {"True": True, "False": False}.get(text, text)
     polygons = []
     if (polygon := element.find("polygon")) is not None:  # Roboflow's <x1>, <y1>, <x2>, ...
         texts = {child.tag: child.text for child in polygon}
@@ -192,6 +150,9 @@ def _shape(element: "Element", origin: int) -> Shape:
         polygons = [[number(texts.get(tag), tag) for tag in tags]] if tags else []
     if origin:
         left, top = (value - origin if value >= origin else min(value, 0) for value in (left, top))
+    if (degrees := number(str(values.pop("rotation", 0)), "rotation") % 360) and not polygons:
+        outline = shapes.turned_box((left, top, right, bottom), degrees)
+        return Shape(name, shapes.box_around([outline]), [outline], values)
     return Shape(name, (left, top, right, bottom), polygons, values)
 
 

@@ -57,10 +57,26 @@ class _Link(msgspec.Struct, gc=False):
     category_id: Id | None = None
     segmentation: msgspec.Raw = _ABSENT
     keypoints: msgspec.Raw = _ABSENT
+    attributes: dict[str, Any] | list[Any] | str | float | None = None
+
+
+class _Fields(msgspec.Struct, gc=False):
+    segments_info: msgspec.Raw = _ABSENT
+    bbox: msgspec.Raw = _ABSENT
+    segmentation: msgspec.Raw = _ABSENT
+    keypoints: msgspec.Raw = _ABSENT
+    caption: msgspec.Raw = _ABSENT
 
 
 _decode_link = msgspec.json.Decoder(_Link, strict=False).decode
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+# These read no more of an annotation than `_Link` has accepted, so they cannot fail where a full decode could.
+_decode_fields = msgspec.json.Decoder(_Fields).decode
+_decode_links = msgspec.json.Decoder(list[_Link], strict=False).decode
+
+
+def ids_of(annotations: bytes) -> list[Id | None]:
+    """The ids in a JSON list of annotations that `read` has given."""
+    return [each.id for each in _decode_links(annotations)]
 
 
 @dataclasses.dataclass
@@ -72,6 +88,7 @@ class File:
         labels: The class id of each category id.
         used: The class ids that annotations have.
         point_counts: The most keypoints that an annotation of each class has.
+        attribute_types: The names in the annotations' "attributes", which CVAT writes, with their values' types.
     """
 
     path: str
@@ -84,6 +101,7 @@ class File:
     used: set[int]
     has_masks: bool
     point_counts: dict[int, int]
+    attribute_types: set[tuple[str, type]]
 
     @property
     def name(self) -> str:
@@ -100,6 +118,7 @@ def read(path: str, split: str, scanner: Scanner) -> File:
     by_image = collections.defaultdict(list)
     used, annotation_ids, has_masks = set(), [], False
     commas: dict[Any, int] = {}
+    types: set[tuple[str, type]] = set()
     for position, annotation in enumerate(content.annotations or ()):
         try:
             link = _decode_link(annotation)
@@ -108,9 +127,11 @@ def read(path: str, split: str, scanner: Scanner) -> File:
         by_image[link.image_id].append(annotation)
         used.add(link.category_id)
         annotation_ids.append(link.id)
-        has_masks = has_masks or _has_content(link.segmentation)
+        has_masks = has_masks or has_content(link.segmentation)
         if link.keypoints:
             commas[link.category_id] = max(commas.get(link.category_id, 0), bytes(link.keypoints).count(b","))
+        if link.attributes and isinstance(link.attributes, dict):
+            types.update((name, type(value)) for name, value in link.attributes.items())
     kind = _kind(content)
     repeated = len(annotation_ids) - annotation_ids.count(None) - len(set(annotation_ids) - {None})
     if repeated and kind == "instances":
@@ -130,7 +151,7 @@ def read(path: str, split: str, scanner: Scanner) -> File:
     if max(counts.values(), default=0) > limits.MAX_KEYPOINTS:
         raise InputError(f"{path}: an annotation has more keypoints than the limit of {limits.MAX_KEYPOINTS:,}.")
     used_labels = {labels[each] for each in used_ids if each in labels}
-    return File(path, kind, content.images, grouped, categories, classes, labels, used_labels, has_masks, counts)
+    return File(path, kind, content.images, grouped, categories, classes, labels, used_labels, has_masks, counts, types)
 
 
 def _kind(content: _Content) -> Kind:
@@ -138,16 +159,16 @@ def _kind(content: _Content) -> Kind:
         return "instances" if content.categories and content.annotations is not None else "images"
     for annotation in content.annotations:
         fields = _decode_fields(annotation)
-        if "segments_info" in fields:
+        if fields.segments_info:
             return "panoptic"
-        if fields.keys() & {"bbox", "segmentation", "keypoints"}:
+        if fields.bbox or fields.segmentation or fields.keypoints:
             return "instances"
-        if "caption" in fields:
+        if fields.caption:
             return "captions"
     return "labels"
 
 
-def _has_content(value: msgspec.Raw) -> bool:
+def has_content(value: msgspec.Raw) -> bool:
     return bytes(value).translate(None, _EMPTY) not in (b"", b"null", b"{}", b'""')
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from pixrec.errors import InputError
 from pixrec.formats.base import Inputs
-from pixrec.formats.coco.file import File, Image, canonical
+from pixrec.formats.coco.file import File, Image, canonical, ids_of
 from pixrec.formats.coco.load import Part
 from pixrec.formats.files import Folder, Match, stem_of
 from pixrec.formats.source import CLASS_LISTS, Item, Scanner
@@ -45,7 +45,7 @@ class Joiner:
                 found = match.path.removeprefix(self.pictures.path(""))
                 self.scanner.note(self.split, "repaired", "image found under another path", image.file_name, found)
             size = (int(image.height or 0), int(image.width or 0))
-            annotations = b"[" + b",".join(file.annotations.pop(image_id, ())) + b"]"
+            annotations = _json_list(file.annotations.pop(image_id, ()))
             parts = () if file.kind == "images" else ((number, annotations),)
             data = (size, parts, _class_lists(image, self.parts[number]) if has_lists else None)
             item = Item(image.file_name, (match.path,) if match.path else (), data, image_id, match.problem)
@@ -54,8 +54,8 @@ class Joiner:
                 item.problem = item.problem or mask.problem
             own[image_id] = self._merged(item, match.path or image.file_name, file, number)
         for image_id, lost in file.annotations.items():
-            for annotation in lost:
-                detail = f"annotation {msgspec.json.decode(annotation).get('id')} names image {image_id!r}"
+            for annotation_id in ids_of(_json_list(lost)):
+                detail = f"annotation {annotation_id} names image {image_id!r}"
                 self.scanner.note(self.split, "dropped", "annotation of an image that is not listed", file.name, detail)
 
     def finished(self) -> list[Item]:
@@ -105,7 +105,7 @@ class Joiner:
                 key: msgspec.json.decode(each[0], type=_PanopticLink).file_name or f"{stems.get(key)}.png"
                 for key, each in file.annotations.items()
             }
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeError) as error:
             raise InputError(f"{file.path}: {error}. Fix the file.") from None
         matches = folder.match(list(names.values()), split=self.split)
         advice = "its panoptic PNG {} is missing from {}, or is there twice. Pass the PNGs' folder as --labels."
@@ -113,6 +113,10 @@ class Joiner:
             key: match if match.path else Match("", advice.format(name, folder.root))
             for (key, name), match in zip(names.items(), matches, strict=True)
         }
+
+
+def _json_list(annotations: Sequence[msgspec.Raw]) -> bytes:
+    return b"[" + b",".join(annotations) + b"]"
 
 
 def _class_lists(image: Image, part: Part) -> dict[str, list[int]]:

@@ -10,8 +10,8 @@ import numpy as np
 from pixrec import features
 from pixrec.codecs.header import Array, Size
 from pixrec.errors import InputError, about
-from pixrec.formats import segments
-from pixrec.formats.coco.file import Id, canonical
+from pixrec.formats import attributes, segments
+from pixrec.formats.coco.file import Id, canonical, has_content, ids_of
 from pixrec.formats.source import Item, Loader
 from pixrec.values import Instances, Masks, Polygons, Sample
 from pixrec.values.masks import Mask
@@ -28,6 +28,7 @@ class _Annotation(msgspec.Struct, gc=False):
     iscrowd: bool | None = None
     segmentation: msgspec.Raw = msgspec.Raw(b"[]")
     keypoints: list[float | None] | None = None
+    attributes: Any = None
     label: int = msgspec.field(default=0, name=" label")
     places: list[int] | None = msgspec.field(default=None, name=" places")
 
@@ -122,6 +123,7 @@ class Load:
             objects = objects.replace(
                 labels=np.array([part.things[label] for label in objects.labels.tolist()], np.int64),
                 keypoints=np.zeros((len(objects), self.spec.keypoints, 3)) if self.spec.keypoints else None,
+                attributes=_attributes([None] * len(objects), self.spec),
             )
         return {"panoptic": panoptic, "objects": objects}
 
@@ -132,7 +134,9 @@ def _parse(decoder: "msgspec.json.Decoder[list[_T]]", annotations: bytes) -> lis
     except msgspec.DecodeError as error:
         cause, _, place = str(error).partition(" - at `$[")
         position, _, field = place.partition("]")
-        annotation_id = msgspec.json.decode(annotations)[int(position)].get("id")
+        if not position:
+            raise InputError(f"{cause}. Fix the file.") from None
+        annotation_id = ids_of(annotations)[int(position)]
         raise InputError(f"annotation {annotation_id}{field.strip('`').replace('.', ', ')}: {cause}.") from None
     except UnicodeError:
         raise InputError("the text is not UTF-8. Save the file as UTF-8.") from None
@@ -190,6 +194,9 @@ def _objects(annotations: list[_Annotation], spec: features.Objects, size: Size,
         bad = next(each for each in annotations if each.bbox and len(each.bbox) != 4)
         raise InputError(f"annotation {bad.id}: bbox is {bad.bbox}, but must be [x, y, width, height].") from None
     boxes[:, 2:] += boxes[:, :2]
+    for row, each in enumerate(annotations):
+        if each.attributes:
+            _turn(boxes[row], each, loader)
     # A box that is missing or has no area is taken from the mask, so masks are needed for that too.
     needs_masks = spec.masks and (loader.wants_masks or not (boxes[:, 2:] > boxes[:, :2]).all())
     return Instances(
@@ -201,8 +208,24 @@ def _objects(annotations: list[_Annotation], spec: features.Objects, size: Size,
         masks=Masks([_mask(each, size, loader) for each in annotations], size) if needs_masks else None,
         keypoints=_keypoints(annotations, spec.keypoints) if spec.keypoints else None,
         skeleton=spec.skeleton,
+        attributes=_attributes([each.attributes for each in annotations], spec) if spec.attributes else {},
         ids=[each.id for each in annotations],
     )
+
+
+def _attributes(given: list[Any], spec: features.Objects) -> dict[str, Array]:
+    rows = [each if isinstance(each, dict) else None for each in given]
+    return {name: attributes.column(rows, name, kind) for name, kind in spec.attributes.items()}
+
+
+def _turn(box: Array, annotation: _Annotation, loader: Loader) -> None:
+    """CVAT writes a rotated box as it was before it was turned, with the angle among the attributes."""
+    degrees = annotation.attributes.get("rotation") if isinstance(annotation.attributes, dict) else None
+    if isinstance(degrees, int | float) and degrees % 180 and not has_content(annotation.segmentation):
+        from pixrec.formats import shapes
+
+        box[:] = shapes.box_around([shapes.turned_box(tuple(box), degrees % 360)])
+        loader.note("repaired", "rotated box replaced by the box around it", f"annotation {annotation.id}")
 
 
 def _keypoints(annotations: list[_Annotation], count: int) -> Array:
@@ -224,7 +247,7 @@ def _mask(annotation: _Annotation, size: Size, loader: Loader) -> Mask:
         if isinstance(segmentation, dict) and segmentation:
             return Masks([segmentation], size).items[0]
         polygons = Polygons(segmentation or ())
-    except (InputError, msgspec.DecodeError) as error:
+    except (InputError, msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"annotation {annotation.id}, segmentation: {error}.") from None
     if polygons.discarded:
         loader.note("repaired", "polygon part with under three points discarded", f"annotation {annotation.id}")

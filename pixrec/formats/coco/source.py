@@ -7,7 +7,8 @@ import msgspec
 
 from pixrec import features
 from pixrec.errors import InputError
-from pixrec.formats import splits
+from pixrec.features.objects import AttributeType
+from pixrec.formats import attributes, splits
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.coco import file as coco_file
 from pixrec.formats.coco import vocabulary
@@ -68,6 +69,7 @@ class Coco(Format):
                 masks=any(file.has_masks or id(file) in sole for file in every),
                 keypoints=len(skeleton.names) if skeleton else 0,
                 skeleton=skeleton,
+                attributes=_attribute_types(every),
             )
         others = {
             "panoptic": features.PanopticMask(),
@@ -143,6 +145,16 @@ def _part(
     things = [each for each in own if each.is_thing]
     as_objects = classes["objects"].add(things) if things and gives_objects else {each.id: 0 for each in things}
     return Part(file.name, file.role, labels, things={joint[key]: label for key, label in as_objects.items()})
+
+
+def _attribute_types(files: list[coco_file.File]) -> dict[str, AttributeType]:
+    """Lists and objects are kept as text. A rotation goes into the box."""
+    return attributes.merged_types(
+        (name, attributes.TYPES.get(kind, "string"))
+        for file in files
+        for name, kind in file.attribute_types
+        if file.kind == "instances" and kind is not type(None) and name not in ("", "rotation")
+    )
 
 
 def _used(file: coco_file.File, part: Part) -> list[int]:
