@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import hashlib
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -43,6 +44,7 @@ class ExampleBuilder:
         self._values: dict[str, Any] = {}
         self._image_sizes: dict[str, Size] = {}
         self._objects: dict[str, ObjectTable] = {}
+        self._unsized_cameras: list[str] = []
         self._owners = KeyOwners()
 
     def add(self, spec: features.Spec, value: Any) -> Self:
@@ -204,6 +206,36 @@ class ExampleBuilder:
         """Adds depth without loss: floats in metres, or uint16 with `scale` stored units per metre."""
         return self.add(features.Depth(prefix=prefix or ""), values.Depth(_own(depth), scale=scale))
 
+    def add_camera(
+        self,
+        camera: "values.Camera | ArrayLike",
+        R: ArrayLike | None = None,  # noqa: N803
+        t: ArrayLike | None = None,
+        *,
+        prefix: str | None = None,
+    ) -> Self:
+        """Adds a `Camera`, or the image's K (3 x 3, or fx, fy, cx, cy) with R and t from the world to the camera."""
+        if not isinstance(camera, values.Camera):
+            camera = values.Camera(camera, R, t, size=(1, 1))
+            self._unsized_cameras.append(prefix or "")
+        elif R is not None or t is not None:
+            raise InputError("a Camera has its own R and t. Pass K with them, or the camera alone.")
+        return self.add(features.Camera(prefix=prefix or ""), camera)
+
+    def add_matte(self, matte: RasterSource, *, prefix: str | None = None) -> Self:
+        """Adds the foreground's probability: floats from 0 to 1, levels up to 255, a binary mask or a cut-out."""
+        soft = _own(matte if isinstance(matte, values.Matte) else values.Matte(_own(matte)))
+        self._check_size("the matte", soft.size, prefix)
+        return self.add(features.Matte(prefix=prefix or ""), soft)
+
+    def add_point_cloud(self, points: Any, colours: ArrayLike | None = None, *, prefix: str | None = None) -> Self:
+        """Adds points of shape (points, 3) with optional RGB colours, a `PointCloud`, or a PLY file's path or bytes."""
+        if isinstance(points, str | bytes | os.PathLike):
+            points = values.PointCloud.from_ply(points)
+        if isinstance(points, values.PointCloud):
+            points, colours = points.points, points.colours if colours is None else colours
+        return self.add(features.PointCloud(prefix=prefix or ""), values.PointCloud(_own(points), _own(colours)))
+
     def add_ints(self, key: str, value: ArrayLike, *, prefix: str | None = None) -> Self:
         """Adds an integer, or a list or array of them."""
         return self._add_plain(features.Ints(key), as_numbers(value, np.int64), prefix)
@@ -225,6 +257,11 @@ class ExampleBuilder:
             if name in specs:
                 raise InputError(f"{name!r} is written twice, by add() and by the calls that add objects")
             specs[name], sample[name] = features.Objects.of(objects, prefix=prefix, **table.options), objects
+        for prefix in self._unsized_cameras:
+            if (size := self._image_sizes.get(prefix, self._image_sizes.get(""))) is None:
+                raise InputError("K needs the size of its image. Add the image, or pass a pixrec.values.Camera.")
+            camera = sample[name := prefixed(prefix, "camera")]
+            sample[name] = values.Camera(camera.K, camera.R, camera.t, size=size)
         return features.Schema(specs), values.Sample(sample)
 
     def serialize(self) -> bytes:

@@ -15,6 +15,7 @@ _RECORD_FILE = re.compile(
     r"\.(tfrecords?|records?|tfrec)(-[\d?*]+-of-[\d?*]+|[-*?]*\*)?(\.gz)?$|-\d{5}-of-\d{5}$", re.I
 )
 _CLASS_FILE = re.compile(r"[/\\]|\.(txt|names|labels|pbtxt|csv|json|ya?ml)$", re.IGNORECASE)
+_FRAME_FLAGS = ("depth", "depth_scale", "intrinsics", "poses", "set_list", "load", "max_points")
 _BESIDE_RECORDS = (".pbtxt", ".txt", ".md", ".idx")
 
 
@@ -23,7 +24,8 @@ def define_flags(own: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "format",
         None,
-        "coco, voc, yolo, csv, labelme, cvat, cityscapes, masks, folder or tfrecord. By default, found from the files.",
+        "coco, voc, yolo, csv, labelme, cvat, cityscapes, co3d, rgbd, masks, folder or tfrecord. "
+        "By default, found from the files.",
         own,
     )
     flags.DEFINE_string("images", None, "The folder of the images, if they are not in or below the input's.", own)
@@ -34,6 +36,15 @@ def define_flags(own: flags.FlagValues) -> None:
     flags.DEFINE_string("image_sets", None, "voc: the folder in ImageSets that lists the splits, if not Main.", own)
     flags.DEFINE_enum("mask_channel", None, ["red", "green", "blue"], "masks: the channel that holds the ids.", own)
     flags.DEFINE_list("mask_values", None, "masks: ids to replace, as in 255:1.", own)
+    flags.DEFINE_string("depth", None, "rgbd: the folder of the depth maps.", own)
+    flags.DEFINE_float("depth_scale", None, "rgbd: stored units per metre, such as 1000, 256 or 5000.", flag_values=own)
+    flags.DEFINE_string("intrinsics", None, "rgbd: fx,fy,cx,cy, or a text or JSON file with them or with K.", own)
+    flags.DEFINE_string("poses", None, "rgbd: a trajectory file, or a folder with a pose file for each frame.", own)
+    flags.DEFINE_string("set_list", None, "co3d: the set list whose subsets are the splits: a name or a file.", own)
+    flags.DEFINE_string(
+        "load", None, "co3d: all, none, or some of images,masks,depths,depth_masks (the default) and point_clouds.", own
+    )
+    flags.DEFINE_integer("max_points", None, "co3d: store the point clouds, thinned to this.", 1, flag_values=own)
 
 
 def pairs(own: flags.FlagValues, name: str, key: Callable[[str], Any], value: Callable[[str], Any]) -> dict[Any, Any]:
@@ -57,6 +68,7 @@ def from_flags(own: flags.FlagValues) -> "Source":
     if own.mask_values:
         options["mask_values"] = pairs(own, "mask_values", int, int)
     options |= {name: own[name].value for name in ("images", "labels", "classes") if own[name].value}
+    options |= {name: own[name].value for name in _FRAME_FLAGS if own[name].value is not None}
     format = own.format and own.format.lower()
     if format == "tfrecord" or (not format and _holds_records(own.input)):
         if options:
@@ -66,6 +78,8 @@ def from_flags(own: flags.FlagValues) -> "Source":
         return Records(own.input, split=own.split)
     if own.classes and ("," in own.classes or not _CLASS_FILE.search(own.classes)):
         options["classes"] = [name.strip() for name in own.classes.split(",")]
+    if own.max_points:
+        options["seed"] = own.seed
     return formats.detect(own.input, format=format, split=own.split, **options)
 
 

@@ -8,9 +8,10 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from pixrec.datasets import foreign, journal, manifest, staging, streaming
+from pixrec.datasets import foreign, journal, manifest, sequences, staging, streaming
 from pixrec.datasets.record_file import Frame, RecordFile, ShardFile, text_of
 from pixrec.errors import DatasetError, about
+from pixrec.features import CLOUD_SPLIT
 from pixrec.features.selection import select
 from pixrec.features.survey import Survey
 from pixrec.records import storage
@@ -53,6 +54,7 @@ class Dataset:
         manifest: None for other people's records.
         is_converted: Whether pixrec's own encoder wrote the records, so that they keep all its conventions.
         shards: The files, in order.
+        clouds: The point clouds that the frames of each sequence share, if there are any.
         epoch: What a random transform is seeded with under indexing and iteration. See `set_epoch`.
     """
 
@@ -86,6 +88,10 @@ class Dataset:
             self._survey = foreign.survey(self.shards)
             self.schema, self.is_converted = self._survey.schema(), False
             self.classes = foreign.classes(storage.parent(self.files[0]), self.schema, self._survey)
+        self.clouds: sequences.Clouds | None = None
+        if "point_cloud_id" in self.schema and self.split != CLOUD_SPLIT and CLOUD_SPLIT in splits(self.path):
+            self.clouds = sequences.Clouds((shared := Dataset(self.path, CLOUD_SPLIT)).shards)
+            self.schema = self.schema.replace({"point_cloud": shared.schema["point_cloud"]})
         self._features = [features] if isinstance(features, str) else None if features is None else list(features)
         self._selection = select(self.schema, self._features)
 
@@ -117,6 +123,17 @@ class Dataset:
         if (position := self._positions[str(source_id)]) is None:
             raise DatasetError(f"Several records of {self.path} have the source id {source_id!r}. Use positions.")
         return self[position]
+
+    @property
+    def sequences(self) -> list[str]:
+        """The names of the sequences that the frames belong to. The first use reads through the split."""
+        return list(self._sequences)
+
+    def sequence(self, name: str) -> Iterator[Sample]:
+        """A sequence's frames, by timestamp and then by frame number. Raises KeyError if there is none."""
+        if name not in self._sequences:
+            raise KeyError(f"{self.path} has no sequence {name!r} in {self.split!r}")
+        return (self[position] for position in self._sequences[name])
 
     def stream(
         self, *, seed: int | None = None, epoch: int | None = None, rank: int = 0, world_size: int = 1
@@ -152,8 +169,8 @@ class Dataset:
         return schema.decode(record, key=key, names=names, measure=not self.is_converted)
 
     def _chosen(self, split: str | None, names: Collection[str]) -> str:
-        if split is None and len(names) == 1:
-            (split,) = names
+        if split is None and len(own := set(names) - {CLOUD_SPLIT} or names) == 1:
+            (split,) = own
         if split is None or split not in names:
             raise DatasetError(f"{self.path} has the splits {', '.join(names)}. Name one of them.")
         return split
@@ -171,6 +188,10 @@ class Dataset:
                 positions[source_id] = None if source_id in positions else position
         return positions
 
+    @functools.cached_property
+    def _sequences(self) -> dict[str, list[int]]:
+        return sequences.positions_by_sequence(self.records())
+
     def _frame(self, position: int) -> Frame:
         if not -len(self) <= operator.index(position) < len(self):
             raise IndexError(f"position {position} is outside the {len(self):,} records of {self.split!r}")
@@ -181,7 +202,9 @@ class Dataset:
 
     def _sample(self, frame: Frame, epoch: int) -> Sample:
         with about(frame.place):
-            sample = self.decode(frame.parse())
+            sample = self.decode(record := frame.parse())
+            if self.clouds and "point_cloud" in self._selection.names and "point_cloud" not in sample:
+                sample = sample.replace(point_cloud=self.clouds.of(record))
             if self.transform is None:
                 return sample
             from pixrec import transforms

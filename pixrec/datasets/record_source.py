@@ -47,10 +47,13 @@ class Records:
 
     def _listings(self, path: str) -> Iterator[Listing]:
         names = reader.splits(path)
-        if self.split and len(names) == 1:
-            datasets = {self.split: reader.open(path, names[0])}
+        own = [name for name in names if name != features.CLOUD_SPLIT] or names
+        if self.split and len(own) == 1:
+            datasets = {self.split: reader.open(path, own[0])}
         else:
             datasets = {name: reader.open(path, name) for name in ([self.split] if self.split else names)}
+        if any(dataset.clouds for dataset in datasets.values()):
+            datasets[features.CLOUD_SPLIT] = reader.open(path, features.CLOUD_SPLIT)
         copies, is_ours = PlainCopies(path), all(dataset.manifest for dataset in datasets.values())
         for listing in [_own_listing(datasets, copies)] if is_ours else _foreign_listings(datasets, copies):
             yield dataclasses.replace(listing, description=f"TFRecords in {storage.base_name(path)}")

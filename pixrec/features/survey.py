@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pixrec.features import identity, plain, rasters
+from pixrec.features import frames, identity, plain, rasters
 from pixrec.features.layouts import prefixed
 from pixrec.features.objects import ATTRIBUTE_KEYS, COLUMNS, OBJECT_STEM, AttributeType, Objects
 from pixrec.features.schema import Schema
@@ -92,6 +92,12 @@ class Survey:
             ),
             (has("image/panoptic/category/encoded") or has("image/panoptic/category_mask"), rasters.PanopticMask()),
             (has("image/depth/encoded") and has("image/depth/scale"), rasters.Depth()),
+            (has_one("image/depth/mask/encoded"), frames.DepthMask()),
+            (has_one("image/matte/encoded"), frames.Matte()),
+            (has("image/camera/K") and has("image/camera/size"), frames.Camera()),
+            (has("image/frame/original_size"), frames.Frame()),
+            (has_one("image/point_cloud/points"), frames.PointCloud()),
+            (has_one("image/point_cloud/id"), frames.PointCloudId()),
         ]
         for is_present, unprefixed in candidates:
             spec = dataclasses.replace(unprefixed, prefix=prefix)

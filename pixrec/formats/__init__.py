@@ -7,11 +7,13 @@ from pixrec.formats.source import Class, Item, Listing, Loader, Scanner, Source
 
 if TYPE_CHECKING:
     from pixrec.formats.cityscapes import Cityscapes
+    from pixrec.formats.co3d import Co3d
     from pixrec.formats.coco import Coco
     from pixrec.formats.cvat import Cvat
     from pixrec.formats.folders import ImageFolder
     from pixrec.formats.labelme import Labelme
     from pixrec.formats.masks import MaskFolder
+    from pixrec.formats.rgbd import Rgbd
     from pixrec.formats.tables import Csv
     from pixrec.formats.voc import Voc
     from pixrec.formats.yolo import Yolo
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Cityscapes",
     "Class",
+    "Co3d",
     "Coco",
     "Csv",
     "Cvat",
@@ -28,6 +31,7 @@ __all__ = [
     "Listing",
     "Loader",
     "MaskFolder",
+    "Rgbd",
     "Scanner",
     "Source",
     "Voc",

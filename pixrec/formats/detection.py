@@ -36,6 +36,8 @@ FORMATS = {
     "labelme": Entry("labelme", "Labelme", (".json",)),
     "cvat": Entry("cvat", "Cvat", (".xml",)),
     "cityscapes": Entry("cityscapes", "Cityscapes", (".png",)),
+    "co3d": Entry("co3d", "Co3d", (".jgz", ".sqlite", ".sqlite3", ".db")),
+    "rgbd": Entry("rgbd", "Rgbd", IMAGE_SUFFIXES, rank=1),
     "masks": Entry("masks", "MaskFolder", IMAGE_SUFFIXES, rank=1),
     "folder": Entry("folders", "ImageFolder", IMAGE_SUFFIXES, rank=2),
 }
@@ -69,13 +71,14 @@ def detect(
         raise InputError(f"The format is {format!r}, but must be one of {', '.join(FORMATS)}.")
     paths = (None if path is None else storage.absolute(path) for path in (images, labels))
     inputs = Inputs.of(storage.absolute(input), *paths)
+    format = format or ("rgbd" if "depth" in options else None)
     format = format or (_of_file(inputs.annotations) if inputs.is_file else _of_folder(inputs))
     source_type = FORMATS[format].load()
     if unknown := sorted(options.keys() - inspect.signature(source_type).parameters.keys()):
         raise InputError(f"--{unknown[0]} does not apply to the format {format}.")
     source = source_type(input, images, labels=labels, split=split, classes=classes, **options)
     # Workers are forked between now and the scan, and each would keep a copy. A disk is quickly listed again.
-    if storage.is_remote(inputs.root.root) or len(inputs.annotations.files) <= _MOST_FILES_KEPT:
+    if storage.is_remote(inputs.root.root) or len(vars(inputs.annotations).get("files", ())) <= _MOST_FILES_KEPT:
         source.listed = inputs
     return source
 

@@ -177,9 +177,15 @@ def _labels(layout: layouts.LabelRaster, scene: Scene) -> Tensor:
     return scene.canvas.nearest(tf.ensure_shape(ids, [None, None]), layout.ignore)
 
 
+def _as_half_floats(bit_patterns: Tensor) -> Tensor:
+    return tf.cast(tf.bitcast(tf.cast(bit_patterns, tf.uint16), tf.float16), tf.float32)
+
+
 @read.register
 def _depth(layout: layouts.DepthRaster, scene: Scene) -> Tensor:
     stored = _single_channel(layout, scene, scene.lists.first(f"{layout.key}/encoded"), tf.constant(0.0))
+    is_half = (scene.lists.first(f"{layout.key}/dtype") == "float16") & ~scene.lists.is_raw(layout.key)
+    stored = tf.cond(is_half, lambda: _as_half_floats(stored), lambda: stored)
     scale = scene.lists.first(f"{layout.key}/scale")
     metres = tf.ensure_shape(stored, [None, None]) / tf.where(scale > 0, scale, 1.0)
     return scene.canvas.nearest(tf.where(tf.math.is_finite(metres) & (metres > 0), metres, 0.0))

@@ -6,9 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from pixrec import features
+from pixrec.datasets.sequences import Clouds
 from pixrec.errors import InputError
 from pixrec.features.selection import select
-from pixrec.tfdata import fields, specs
+from pixrec.tfdata import fields, frames, specs
 from pixrec.tfdata.canvas import Canvas, Tensor
 from pixrec.tfdata.options import Options
 
@@ -19,11 +20,19 @@ class Parser:
     Args:
         is_trusted: Whether pixrec wrote the records, which spares some checks on each.
         is_padded: Whether a batch will pad them, so that the images' sizes and the objects' `valid` are needed.
+        clouds: Where to fetch the point clouds that frames share.
     """
 
     def __init__(
-        self, schema: features.Schema, options: Options, *, is_trusted: bool = False, is_padded: bool = False
+        self,
+        schema: features.Schema,
+        options: Options,
+        *,
+        is_trusted: bool = False,
+        is_padded: bool = False,
+        clouds: Clouds | None = None,
     ) -> None:
+        self._clouds = clouds
         self._schema, self._names = select(schema, options.features)
         self._options, self._is_trusted, self._is_padded = options, is_trusted, is_padded
         self._images = {name: self._schema.image_name(name) for name in self._names}
@@ -33,7 +42,10 @@ class Parser:
         self._layouts = [layout for each in used for layout in each.values()]
 
     def __call__(self, serialized: Tensor) -> dict[str, Any]:
-        return dict(_part(self._parse(serialized), "value"))
+        example = dict(_part(self._parse(serialized), "value"))
+        if self._clouds and "point_cloud" in example:
+            example["point_cloud"] = frames.shared_cloud(serialized, example["point_cloud"], self._clouds)
+        return example
 
     def paddings(self) -> dict[str, Any]:
         """What fills each tensor of a padded batch."""

@@ -9,10 +9,12 @@
 Any function `transform(sample, rng) -> Sample` is a transform too.
 """
 
+from pixrec.transforms import frame_batching as _frame_batching  # noqa: F401 (registers with `collate`)
 from pixrec.transforms.base import Transform
 from pixrec.transforms.batching import Collate, collate
 from pixrec.transforms.compose import Compose, ImageOnly, apply
 from pixrec.transforms.cropping import CenterCrop, Crop, RandomCrop, RandomWindow
+from pixrec.transforms.foreground import BoxFromMatte, CropToBox, CropToForeground, FramePreset, MaskDepth, MaskImage
 from pixrec.transforms.geometric import Draft, Geometric
 from pixrec.transforms.loading import class_presence, load_batch
 from pixrec.transforms.mixing import Mixup
@@ -38,16 +40,22 @@ from pixrec.values import Warp
 __all__ = [
     "IMAGENET_MEAN",
     "IMAGENET_STD",
+    "BoxFromMatte",
     "CenterCrop",
     "Collate",
     "ColorJitter",
     "Compose",
     "Crop",
+    "CropToBox",
+    "CropToForeground",
     "Draft",
+    "FramePreset",
     "Geometric",
     "HorizontalFlip",
     "ImageOnly",
     "Letterbox",
+    "MaskDepth",
+    "MaskImage",
     "Mixup",
     "Normalize",
     "Pad",

@@ -89,7 +89,7 @@ def as_sample(values: Mapping[str, Any]) -> Sample:
         if isinstance(value, np.ndarray) and value.ndim > 1 and sample.size in (value.shape[:2], value.shape[-2:]):
             raise InputError(
                 f"{name!r} is an array as large as the image, so it cannot be told how to resample it. "
-                "Wrap it in Image, LabelMap, Depth or Masks from pixrec.values."
+                "Wrap it in Image, LabelMap, Depth, Matte or Masks from pixrec.values."
             )
     return sample
 

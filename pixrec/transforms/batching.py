@@ -12,7 +12,7 @@ from pixrec.codecs.header import Array, Size
 from pixrec.errors import InputError, about
 from pixrec.transforms.base import Options, PerChannel, Side, SizeLike, as_sample
 from pixrec.transforms.padding import canvas_size
-from pixrec.values import Depth, Image, Instances, LabelMap, Masks, Panoptic, Warp, boxes
+from pixrec.values import Depth, Frame, Image, Instances, LabelMap, Masks, Panoptic, Sample, Warp, boxes
 from pixrec.values.warp import PadMode
 
 Layout = Literal["hwc", "chw"]
@@ -57,7 +57,7 @@ class Collate(Options):
             size = canvas_size(_largest(sample.size for sample in given), self.size, self.stride, self.square)
             given = [sample.warp(Warp.place(sample.size, size, 0, 0, self.mode, self.fill)) for sample in given]
             batch["geometry"] = [sample.geometry for sample in given]
-            batch["valid_pixels"] = np.stack([sample.geometry.valid for sample in given])
+            batch["valid_pixels"] = np.stack([_valid_pixels(sample) for sample in given])
         names = dict.fromkeys(name for sample in given for name in sample)
         batch["present"] = {name: np.array([name in sample for sample in given]) for name in names}
         for name in names:
@@ -107,12 +107,18 @@ def padded_stack(arrays: Sequence[Array | None], fill: Any = 0, rows: int | None
     return stacked
 
 
+def _valid_pixels(sample: Sample) -> Array:
+    """A frame also knows of the padding that was added before it was written."""
+    frame = sample.get("frame")
+    return frame.valid if isinstance(frame, Frame) and frame.size == sample.size else sample.geometry.valid
+
+
 def _largest(sizes: Iterable[Size]) -> Size:
     heights, widths = zip(*sizes, strict=True)
     return max(heights), max(widths)
 
 
-def _on_one_grid(values: Sequence[Any]) -> list[Any]:
+def on_one_grid(values: Sequence[Any]) -> list[Any]:
     """Values that cover the same canvas at resolutions of their own, all at the finest."""
     size = _largest(value.size for value in values if value is not None)
     return [
@@ -122,7 +128,7 @@ def _on_one_grid(values: Sequence[Any]) -> list[Any]:
 
 @stack.register
 def _images(example: Image, values: Sequence[Any], options: Collate) -> Array:
-    arrays = [image and image.array for image in _on_one_grid(values)]
+    arrays = [image and image.array for image in on_one_grid(values)]
     if len(kinds := {f"{each.shape[2]} channels of {each.dtype}" for each in arrays if each is not None}) > 1:
         raise InputError(f"the images differ: {' and '.join(sorted(kinds))}. Open them with Image(..., rgb=True).")
     if options.layout == "chw":
@@ -132,7 +138,7 @@ def _images(example: Image, values: Sequence[Any], options: Collate) -> Array:
 
 @stack.register
 def _label_maps(example: LabelMap, values: Sequence[Any], options: Collate) -> Array:
-    return padded_stack([each and each.array for each in _on_one_grid(values)], example.ignore, dtype=np.int64)
+    return padded_stack([each and each.array for each in on_one_grid(values)], example.ignore, dtype=np.int64)
 
 
 @stack.register
@@ -145,7 +151,7 @@ def _panoptic(example: Panoptic, values: Sequence[Any], options: Collate) -> dic
 
 @stack.register
 def _depth(example: Depth, values: Sequence[Any], options: Collate) -> Array:
-    return padded_stack([each and each.metres for each in _on_one_grid(values)])
+    return padded_stack([each and each.metres for each in on_one_grid(values)])
 
 
 @stack.register
@@ -164,7 +170,7 @@ def _objects(example: Instances, values: Sequence[Any], options: Collate) -> dic
             f"sample {counts.argmax()} of the batch has {counts.max()} objects, but max_objects is {rows}. "
             "Raise it, or pass truncate=True."
         )
-    tables = _on_one_grid([each[:rows] if count > rows else each for each, count in zip(values, counts, strict=True)])
+    tables = on_one_grid([each[:rows] if count > rows else each for each, count in zip(values, counts, strict=True)])
     columns = [{} if table is None else _columns(table, options) for table in tables]
     batch: dict[str, Any] = {"valid": np.arange(rows) < counts[:, None], "count": counts}
     for name in dict.fromkeys(name for each in columns for name in each):

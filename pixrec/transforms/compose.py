@@ -10,7 +10,7 @@ from numpy.random import Generator
 from pixrec.errors import InputError
 from pixrec.transforms.base import UNCHECKED, Step, Steps, Transform, as_sample, generator
 from pixrec.transforms.geometric import Geometric, run_together
-from pixrec.values import Image, Sample
+from pixrec.values import Image, PointCloud, Sample
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,5 +71,7 @@ def _result(step: Step, result: object) -> Sample:
 def apply(transform: Steps, sample: Mapping[str, Any], seed: int = 0, epoch: int = 0) -> Sample:
     """Runs a transform, or a list of them. The same seed, key and epoch give the same result in any process."""
     given = as_sample(sample)
+    if not given.placed() and isinstance(given.get("point_cloud"), PointCloud):
+        return given  # A sequence's cloud, in a record of its own. It lies in the world, which nothing moves.
     composed = transform if isinstance(transform, Compose) else Compose(transform)
     return composed.run(given, generator(seed, given.key, epoch))

@@ -1,10 +1,14 @@
 """One example in memory."""
 
+import importlib
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from pixrec.codecs.header import Size
 from pixrec.errors import InputError, about
+from pixrec.values.camera import Camera
+from pixrec.values.frame import Frame
 from pixrec.values.image import Image
 from pixrec.values.warp import Warp, Warpable
 
@@ -35,10 +39,12 @@ class Sample(Mapping[str, Any]):
 
     @property
     def size(self) -> Size:
-        """The (height, width) of "image", else of the first image, else of the first value that has a canvas."""
+        """The (height, width) of "image", else of the first image, camera or frame, else of any value's canvas."""
         placed = self.placed()
         images = [value for value in (placed.get("image"), *placed.values()) if isinstance(value, Image)]
-        for value in images or placed.values():
+        for value in (
+            images or [each for each in placed.values() if isinstance(each, Camera | Frame)] or placed.values()
+        ):
             return value.size
         raise InputError(f"the sample has no image or annotation to transform, only {list(self)}")
 
@@ -78,6 +84,11 @@ class Sample(Mapping[str, Any]):
 
     def items(self) -> Any:
         return self._values.items()
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows. Drawing is in a higher layer, which cannot be imported by name from here."""
+        png: bytes | None = importlib.import_module("pixrec.reports").to_png(self)
+        return png
 
     def __repr__(self) -> str:
         return f"Sample({self._values}, key={self.key!r})"

@@ -1,6 +1,7 @@
 """A value for every spec. Each reader's conformance test runs them all."""
 
 import dataclasses
+import json
 
 import numpy as np
 
@@ -43,6 +44,20 @@ def ids(highest, lowest=0):
     return RNG.choice([lowest, 1, highest], SIZE)
 
 
+FRAME = values.Frame(
+    geometry=values.Warp.identity((9, 5)),
+    sequence="s",
+    category="猫",
+    number=0,
+    timestamp=1305031102.175304,
+    type="train",
+    camera_quality=0.1,
+    point_cloud_quality=-1.5,
+    box=(2, 3, 4, 5),
+    is_empty=True,
+    meta={"tags": [1]},
+).warp(values.Warp.place((9, 5), SIZE, -1, -2))
+
 CASES = {
     "objects": (features.Objects.of(OBJECTS), OBJECTS),
     "no objects": (features.Objects.of(OBJECTS), OBJECTS[:0]),
@@ -57,6 +72,13 @@ CASES = {
     "packed panoptic": (features.PackedPanoptic(ignore=255), values.Panoptic.of(ids(200), ids(300))),
     "integer depth": (features.Depth(), values.Depth(ids(65535), scale=1000)),
     "float depth": (features.Depth(), values.Depth(RNG.random(SIZE, np.float32))),
+    "half depth": (features.Depth(), values.Depth(ids(0x7BFF, 0x3C00).astype(np.uint16), scale=0.5, half=True)),
+    "camera": (features.Camera(), values.Camera([9, 8, 4.1, 3], np.eye(3)[[1, 2, 0]], [0.1, 2, 1e7 + 0.1], size=SIZE)),
+    "matte": (features.Matte(), values.Matte(RNG.random(SIZE))),
+    "depth mask": (features.DepthMask(), values.Matte(RNG.random((3, 4)) < 0.5)),
+    "point cloud": (features.PointCloud(), values.PointCloud(RNG.random((5, 3)), RNG.random((5, 3)))),
+    "point cloud id": (features.PointCloudId(), 2**63 - 1),
+    "frame": (features.Frame(), FRAME),
     "label": (features.ClassLabel(), 0),
     "labels": (features.ClassLabels(), [2, 5]),
     "no labels": (features.ClassLabels(), []),
@@ -80,6 +102,16 @@ def plain(value):
         return {"category": value.category.array, "instance": value.instance.array}
     if isinstance(value, values.Depth):
         return {"stored": value.array, "metres": value.metres}
+    if isinstance(value, values.Matte):
+        return value.probability
+    if isinstance(value, values.Camera):
+        return plain(vars(value))
+    if isinstance(value, values.PointCloud):
+        return plain({**vars(value), "count": len(value)})
+    if isinstance(value, values.Frame):
+        derived = {name: getattr(value, name) for name in ("size", "original_size", "crop_box", "valid")}
+        own = {name: each for name, each in vars(value).items() if name != "geometry"}
+        return plain({**own, **derived, "meta": json.dumps(value.meta, separators=(",", ":"))})
     if isinstance(value, dict):
         return {name: plain(each) for name, each in value.items()}
     return np.asarray(value, object if isinstance(value, list) else None)

@@ -173,7 +173,10 @@ class LabelRaster(RasterLayout, frozen=True):
 
 
 class DepthRaster(RasterLayout, frozen=True):
-    """A `Depth`: a 16-bit PNG or raw float32, with the stored units per metre under KEY/scale."""
+    """A `Depth`: a 16-bit PNG or raw float32, with the stored units per metre under KEY/scale.
+
+    A PNG whose KEY/dtype is "float16" holds the bit patterns of half floats.
+    """
 
     def keys(self) -> dict[str, Kind]:
         return super().keys() | {f"{self.key}/scale": "float_list"}
@@ -183,14 +186,18 @@ class DepthRaster(RasterLayout, frozen=True):
         if _is_grey_png(depth, 16):
             encoded = _reuse(depth, context)
         else:
-            encoded = _encode(depth.array, "png" if depth.array.dtype == np.uint16 else "raw", context)
+            stored = depth.array.view(np.uint16) if depth.array.dtype == np.float16 else depth.array
+            encoded = _encode(stored, "png" if stored.dtype == np.uint16 else "raw", context)
         self._write_encoded(record, encoded)
+        if depth.half and encoded.format == "png":
+            record.add(f"{self.key}/dtype", "bytes_list", (b"float16",))
         record.add(f"{self.key}/scale", "float_list", (depth.scale,))
 
     def read(self, record: Record, context: Context) -> values.Depth | None:
         source = self._read_source(record, context)
         scale = record.first(f"{self.key}/scale", "float_list")
-        return None if source is None else values.Depth(source, scale=scale)
+        half = record.first(f"{self.key}/dtype", "bytes_list") == b"float16"
+        return None if source is None else values.Depth(source, scale=scale, half=half)
 
 
 class MaskList(Layout, frozen=True):
