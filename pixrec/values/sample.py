@@ -42,9 +42,8 @@ class Sample(Mapping[str, Any]):
         """The (height, width) of "image", else of the first image, camera or frame, else of any value's canvas."""
         placed = self.placed()
         images = [value for value in (placed.get("image"), *placed.values()) if isinstance(value, Image)]
-        for value in (
-            images or [each for each in placed.values() if isinstance(each, Camera | Frame)] or placed.values()
-        ):
+        views = (value for value in placed.values() if isinstance(value, Camera | Frame))
+        for value in itertools.chain[Warpable](images, views, placed.values()):
             return value.size
         raise InputError(f"the sample has no image or annotation to transform, only {list(self)}")
 
