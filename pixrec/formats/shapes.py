@@ -153,7 +153,9 @@ def merged(parts: Sequence[Shape]) -> Shape:
 
 
 def item_of(key: str, files: tuple[str, ...], drawing: Drawing, problem: str = "", extra: Any = None) -> Item:
-    data = (drawing.size, drawing.shapes, drawing.tags, drawing.is_normalised, drawing.notes, extra)
+    if max(map(abs, size := drawing.size)) > limits.MAX_SIDE:
+        size, problem = (0, 0), f"its stated size is over the limit of {limits.MAX_SIDE:,} pixels a side. Correct it."
+    data = (size, drawing.shapes, drawing.tags, drawing.is_normalised, drawing.notes, extra)
     return Item(key, files, data, problem=problem or drawing.problem)
 
 

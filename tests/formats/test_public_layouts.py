@@ -154,3 +154,14 @@ def test_roboflow_retinanet(converted):
 def test_labels_that_are_not_read_are_never_lost_unseen(converted, name, text, message):
     with pytest.raises(pixrec.PixrecError, match=message):
         converted({"a.jpg": PHOTO, name: text})
+
+
+def test_numbers_beyond_64_bits(converted):
+    content = coco({"image_id": 10**20})
+    content["images"][0]["id"] = 10**20
+    assert boxes(converted({"a.jpg": PHOTO, "coco.json": content}).only) == [[30, 20, 50, 30]]
+    content["images"][0]["height"] = 1e20
+    with pytest.raises(pixrec.InputError, match=r"images\[0\].height"):
+        converted({"coco.json": content})
+    with pytest.raises(pixrec.PixrecError, match="stated size is over the limit"):
+        converted({"boxes.csv": "file,height,width,class,x,y,w,h\na.jpg,1e20,5,cat,1,2,3,4"}, format="csv")

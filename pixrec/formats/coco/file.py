@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
@@ -16,6 +16,8 @@ from pixrec.records import storage
 Id: TypeAlias = int | float | str
 Kind: TypeAlias = Literal["instances", "panoptic", "captions", "labels", "images"]
 
+_Side: TypeAlias = Annotated[float, msgspec.Meta(ge=-limits.MAX_SIDE, le=limits.MAX_SIDE)]
+
 _EMPTY = b"[] \t\r\n"
 _ABSENT = msgspec.Raw(b"")
 
@@ -23,8 +25,8 @@ _ABSENT = msgspec.Raw(b"")
 class Image(msgspec.Struct, gc=False):
     id: Id
     file_name: str = ""
-    height: float | None = None
-    width: float | None = None
+    height: _Side | None = None
+    width: _Side | None = None
     coco_url: str | None = None
     neg_category_ids: tuple[Id, ...] | None = None
     not_exhaustive_category_ids: tuple[Id, ...] | None = None
@@ -177,7 +179,7 @@ def canonical(identifier: Any) -> int | str:
     if isinstance(identifier, str):
         is_plain_number = identifier.isascii() and identifier.isdigit() and len(identifier) < 19
         return int(identifier) if is_plain_number and str(int(identifier)) == identifier else identifier
-    return int(identifier) if identifier == int(identifier) else str(identifier)
+    return int(identifier) if identifier == int(identifier) and abs(identifier) < 1 << 63 else str(identifier)
 
 
 def _classes(categories: list[Category]) -> tuple[list[Class], dict[int | str, int]]:
