@@ -76,7 +76,8 @@ def images(folder):
 def run_lengths(folder):
     def parse(path):
         counts = rle.checked(rle.from_strings([path.read_bytes()])[0], (20, 40))
-        assert np.array_equal(support.decode(rle.to_pngs([counts], (20, 40))[0].png), rle.to_dense(counts, (20, 40)))
+        expected = (np.arange(len(counts)) % 2).repeat(counts).reshape(40, 20).T
+        assert np.array_equal(support.decode(rle.to_pngs([counts], (20, 40))[0].png), expected)
 
     return [b"b24`00000000Zc0", b"0Pi0"], folder / "input", parse
 

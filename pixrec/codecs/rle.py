@@ -70,12 +70,6 @@ def checked(counts: Array, size: Size) -> Array:
     return merged
 
 
-def to_dense(counts: Array, size: Size) -> Array:
-    """The mask as uint8 0 and 1."""
-    values = np.arange(len(counts), dtype=np.uint8) & 1
-    return np.ascontiguousarray(values.repeat(counts).reshape(size[1], size[0]).T)
-
-
 def to_window(counts: Array, size: Size) -> tuple[Array, int, int]:
     """The pixels within the mask's box, and the box's top and left. The rest is never drawn."""
     height = size[0]

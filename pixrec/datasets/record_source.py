@@ -14,12 +14,12 @@ from pixrec.datasets.foreign_contents import Contents
 from pixrec.datasets.gzip_ranges import GzipRanges
 from pixrec.datasets.plain_copies import PlainCopies
 from pixrec.datasets.record_file import Frame, RecordFile, text_of
-from pixrec.datasets.stored_masks import StoredMasks
 from pixrec.errors import DatasetError, InputError
 from pixrec.formats import Item, Listing, Loader, Scanner
 from pixrec.records import storage, tfrecord
 from pixrec.records.example import Record
 from pixrec.values import Instances, Sample
+from pixrec.values.masks import Bitmap
 
 
 class Records:
@@ -153,9 +153,9 @@ class _Load:
         return sample.replace(tables, filename=text_of(record, "image/filename") or None)
 
     def _objects(self, name: str, objects: Instances, loader: Loader) -> Instances:
-        if objects.masks is not None and loader.wants_masks:
-            objects = objects.replace(masks=(masks := StoredMasks.of(objects.masks)))
-            if self.is_foreign and (count := masks.count_rewritten()):
+        if self.is_foreign and objects.masks is not None and loader.wants_masks:
+            files = zip(objects.masks.items, objects.masks.encoded(), strict=True)
+            if count := sum(isinstance(given, Bitmap) and given.data is not written.png for given, written in files):
                 loader.note("repaired", "instance masks rewritten as 8-bit PNGs of 0 and 1", f"{count} of {name}")
         if name == "objects" and self.names and objects.labels is not None and objects.texts is not None:
             for label, text in dict.fromkeys(zip(objects.labels.tolist(), objects.texts.tolist(), strict=True)):

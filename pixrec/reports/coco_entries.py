@@ -10,7 +10,6 @@ from pixrec import features
 from pixrec.codecs import images
 from pixrec.codecs.header import Array, Size
 from pixrec.datasets.reader import Dataset
-from pixrec.datasets.stored_masks import patches
 from pixrec.features.objects import measured_areas
 from pixrec.values import Image, Instances, Sample, boxes
 from pixrec.values.masks import Patch
@@ -70,7 +69,7 @@ def annotations(objects: Instances, ids_by_name: Mapping[str, int]) -> Iterator[
         columns["bbox"] = _rounded(boxes.from_xyxy(np.asarray(xyxy), "xywh"))
         columns["area"] = _rounded(measured_areas(objects) if objects.areas is None else objects.areas)
     if objects.masks is not None:
-        columns["segmentation"] = [_run_lengths(patch) for patch in patches(objects.masks)]
+        columns["segmentation"] = [_run_lengths(patch) for patch in objects.masks.patches()]
     if objects.keypoints is not None:
         points = objects.keypoints.round(_DECIMALS).tolist()
         columns["keypoints"] = [[each for x, y, seen in its for each in (x, y, int(seen))] for its in points]

@@ -4,7 +4,6 @@ import enum
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pixrec.datasets.stored_masks import stored_patch
 from pixrec.values import Instances, boxes
 from pixrec.values.masks import Bitmap
 
@@ -87,7 +86,7 @@ def in_masks(objects: Instances) -> Iterator[Flag]:
     """Decodes every mask, one at a time."""
     for row, mask in enumerate(objects.masks.items if objects.masks else ()):
         assert isinstance(mask, Bitmap)
-        patch = stored_patch(mask)
+        patch = mask.stored_window() or mask.window()
         if not patch.pixels.size:
             yield Flag(Concern.EMPTY_MASK, (row,), f"object {row}")
             continue

@@ -7,7 +7,6 @@ import PIL.Image
 import PIL.ImageDraw
 
 from pixrec.codecs.header import Array
-from pixrec.datasets.stored_masks import patches
 from pixrec.reports import colours
 from pixrec.reports.canvas import Canvas
 from pixrec.reports.colours import Colour
@@ -26,7 +25,7 @@ def draw_objects(canvas: Canvas, objects: Instances, names: Mapping[int, str], *
     labels = list(range(1, len(objects) + 1)) if objects.labels is None else objects.labels.tolist()
     paints = [colours.of_class(label) for label in labels]
     around = np.zeros((len(objects), 4))
-    for row, mask in enumerate(patches(objects.masks) if objects.masks else ()):
+    for row, mask in enumerate(objects.masks.patches() if objects.masks else ()):
         around[row] = _draw_mask(canvas, mask, paints[row])
     if objects.boxes is not None:
         # Records from elsewhere may hold any number.

@@ -120,7 +120,7 @@ class Instances:
         areas = share if self.areas is None else self.areas * share
         if self.masks is not None and before.masks is not None and len(rows := (is_cut & is_kept).nonzero()[0]):
             # What is left of a slanted object may fill only a corner of its clipped box, or none of it.
-            for row, patch in zip(rows.tolist(), self.masks[rows].patches(), strict=True):
+            for row, patch in zip(rows.tolist(), self.masks.patches(rows.tolist()), strict=True):
                 if area := np.count_nonzero(patch.pixels):
                     areas[row], boxes[row] = area, warp.clip(np.array(patch.box, np.float64))
                 else:

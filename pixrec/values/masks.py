@@ -3,13 +3,13 @@
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, TypeAlias, cast, overload
 
 import numpy as np
 
-from pixrec.codecs import polygons, rle
+from pixrec.codecs import mask_png, polygons, rle
 from pixrec.codecs.header import Array, Size, check_size, describe_size
-from pixrec.errors import InputError
+from pixrec.errors import InputError, about
 from pixrec.values.arrays import as_numbers
 from pixrec.values.raster import Raster
 from pixrec.values.warp import Warp
@@ -86,9 +86,30 @@ class Rle:
 class Bitmap(Raster):
     """One object's mask as pixels: anything but 0 is the object. `array` is uint8 0 and 1."""
 
-    def draw(self) -> Array:
-        """`array`, without keeping what had to be decoded: thousands of masks must never all be dense at once."""
-        return self.array if self.data is None else Bitmap(self.data).array
+    def window(self) -> "Patch":
+        """The box around the object. Nothing decoded is kept: thousands of masks must never all be dense at once."""
+        if (stored := self.stored_window()) is not None:
+            return Patch((stored.pixels != 0).view(np.uint8), stored.top, stored.left, self.size)
+        dense = self.array if self.data is None else Bitmap(self.data).array
+        left, top, right, bottom = rle.dense_box(dense)
+        return Patch(dense[top:bottom, left:right], top, left, self.size)
+
+    def stored_window(self) -> "Patch | None":
+        """For an 8-bit grey PNG, the box around the object with the file's own values, which may be other than 1."""
+        data, header = self.data, self.header
+        if data is None or header is None or not mask_png.is_grey(header):
+            return None
+        with about(self.path):
+            return Patch(*mask_png.to_window(data, header), header.size)
+
+    def encoded(self) -> rle.EncodedMask:
+        """The file itself if it is what trainers read, 8-bit grey of 0 and 1, and else a new one."""
+        if self.data is None:
+            return rle.dense_to_png(self.array)
+        if (stored := self.stored_window()) is not None and stored.pixels.max(initial=0) <= 1:
+            self.check()
+            return rle.EncodedMask(self.data, int(np.count_nonzero(stored.pixels)), stored.box)
+        return rle.dense_to_png(self.window().array)
 
     def _checked(self, pixels: Array) -> Array:
         if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
@@ -111,13 +132,8 @@ class Patch(Bitmap):
         self.pixels, self.top, self.left, self._size = pixels, top, left, size
         self.path, self._data, self._header, self._array = "", None, None, None
 
-    @classmethod
-    def of(cls, bitmap: Bitmap) -> "Patch":
-        if isinstance(bitmap, Patch):
-            return bitmap
-        dense = bitmap.draw()
-        left, top, right, bottom = rle.dense_box(dense)
-        return cls(dense[top:bottom, left:right], top, left, bitmap.size)
+    def window(self) -> "Patch":
+        return self
 
     @property
     def size(self) -> Size:
@@ -180,11 +196,12 @@ class Masks:
         size: The image's (height, width).
     """
 
-    __slots__ = ("_encoded", "items", "size")
+    __slots__ = ("_drawn", "_encoded", "items", "size")
 
     def __init__(self, masks: Iterable[Any], size: Size) -> None:
         self.items = as_masks(masks)
         self.size = size
+        self._drawn: list[Array | None] | None = None
         self._encoded: list[rle.EncodedMask] | None = None
         for index, mask in enumerate(self.items):
             if not isinstance(mask, Polygons) and mask.size != size:
@@ -195,9 +212,7 @@ class Masks:
 
     def __iter__(self) -> Iterator[Array]:
         """Draws one mask at a time."""
-        counts = iter(self._counts())
-        for mask in self.items:
-            yield mask.draw() if isinstance(mask, Bitmap) else rle.to_dense(next(counts), self.size)
+        return (patch.array for patch in self.patches())
 
     @overload
     def __getitem__(self, index: int) -> Array: ...
@@ -205,7 +220,9 @@ class Masks:
     def __getitem__(self, index: slice | Sequence[int] | Array) -> Self: ...
     def __getitem__(self, index: Any) -> Array | Self:
         chosen = np.arange(len(self))[index]
-        subset = type(self)([self.items[i] for i in chosen.ravel()], self.size)
+        rows = chosen.ravel().tolist()
+        subset = type(self)([self.items[row] for row in rows], self.size)
+        subset._drawn = self._drawn and [self._drawn[row] for row in rows]
         return subset if chosen.ndim else next(iter(subset))
 
     @property
@@ -219,15 +236,12 @@ class Masks:
             patch.paste(canvas)
         return canvases
 
-    def patches(self) -> Iterator[Patch]:
-        """Draws one mask at a time, and only the window that it occupies."""
-        counts = iter(self._counts())
-        for mask in self.items:
-            yield (
-                Patch.of(mask)
-                if isinstance(mask, Bitmap)
-                else Patch(*rle.to_window(next(counts), self.size), self.size)
-            )
+    def patches(self, rows: Iterable[int] | None = None) -> Iterator[Patch]:
+        """Draws one mask at a time, of all or of some rows, and only the window that it occupies."""
+        counts = self._counts()
+        for row in range(len(self)) if rows is None else rows:
+            mask, runs = self.items[row], counts[row]
+            yield cast(Bitmap, mask).window() if runs is None else Patch(*rle.to_window(runs, self.size), self.size)
 
     def warp(self, warp: Warp) -> "Masks":
         """Polygons stay polygons. The other forms take the nearest pixel."""
@@ -245,10 +259,8 @@ class Masks:
     def encoded(self) -> list[rle.EncodedMask]:
         """Each mask's PNG, area and box."""
         if self._encoded is None:
-            runs = iter(rle.to_pngs(self._counts(), self.size))
-            self._encoded = [
-                rle.dense_to_png(mask.draw()) if isinstance(mask, Bitmap) else next(runs) for mask in self.items
-            ]
+            runs = iter(rle.to_pngs([each for each in self._counts() if each is not None], self.size))
+            self._encoded = [mask.encoded() if isinstance(mask, Bitmap) else next(runs) for mask in self.items]
         return self._encoded
 
     def boxes(self) -> Array:
@@ -256,16 +268,19 @@ class Masks:
         boxes = np.zeros((len(self), 4))
         for index, mask in enumerate(self.items):
             if not isinstance(mask, Polygons):
-                boxes[index] = rle.dense_box(self[index])
+                boxes[index] = next(self[index : index + 1].patches()).box
             elif mask.parts:
                 points = np.concatenate(mask.parts).reshape(-1, 2)
                 boxes[index] = *points.min(axis=0), *points.max(axis=0)
         return boxes
 
-    def _counts(self) -> list[Array]:
-        """The run lengths of the masks that are not bitmaps."""
-        outlined = [mask.parts for mask in self.items if isinstance(mask, Polygons)]
-        drawn = iter(polygons.to_counts(outlined, self.size))
-        return [
-            mask.counts if isinstance(mask, Rle) else next(drawn) for mask in self.items if not isinstance(mask, Bitmap)
-        ]
+    def _counts(self) -> list[Array | None]:
+        """The run lengths of each mask that is not a bitmap. All outlines are drawn together, and once."""
+        if self._drawn is None:
+            outlined = [mask.parts for mask in self.items if isinstance(mask, Polygons)]
+            drawn = iter(polygons.to_counts(outlined, self.size))
+            self._drawn = [
+                next(drawn) if isinstance(mask, Polygons) else mask.counts if isinstance(mask, Rle) else None
+                for mask in self.items
+            ]
+        return self._drawn

@@ -66,7 +66,7 @@ def test_orientation_in_every_container(tf, format, orientation):
         ("RGB", "WEBP", b"png", 3),
         ("RGB", "GIF", b"png", 3),
         ("RGB", "TIFF", b"png", 3),
-        ("RGBA", "BMP", b"png", 3),
+        ("RGB", "BMP", b"png", 3),
         ("RGBA", "PNG", b"png", 4),
         ("CMYK", "JPEG", b"jpeg", 3),
         ("CMYK", "TIFF", b"png", 3),

@@ -9,6 +9,7 @@ from hypothesis.extra import numpy as hnp
 
 from pixrec import InputError
 from pixrec.codecs import png, polygons, rle
+from pixrec.values import Masks
 from tests import support
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
@@ -26,7 +27,7 @@ def check_encoding(masks):
     strings = [pycocotools.mask.encode(np.asfortranarray(mask))["counts"] for mask in masks]
     counts = rle.from_strings(strings)
     for mask, its_counts, encoded in zip(masks, counts, rle.to_pngs(counts, size), strict=True):
-        np.testing.assert_array_equal(rle.to_dense(its_counts, size), mask)
+        np.testing.assert_array_equal(Masks([{"counts": its_counts, "size": size}], size)[0], mask)
         np.testing.assert_array_equal(support.decode(encoded.png), mask)
         assert encoded[1:] == rle.dense_to_png(mask)[1:] == (mask.sum(), expected_box(mask))
 
@@ -60,7 +61,7 @@ def test_polygons_match_pycocotools(parts):
 
 def test_polygon_that_reaches_absurdly_far_is_cut_before_it_is_drawn():
     (counts,) = polygons.to_counts([[np.array([2, 3, 1e12, 3, 1e12, 6, 2, 6.0])]], (10, 10))
-    assert rle.dense_box(rle.to_dense(counts, (10, 10))) == (2, 3, 10, 6)
+    assert rle.to_pngs([counts], (10, 10))[0].box == (2, 3, 10, 6)
 
 
 def test_empty_runs_are_merged():
@@ -73,7 +74,7 @@ def test_any_string_gives_counts_or_a_clear_error(string):
         counts = rle.checked(rle.from_strings([string])[0], (3, 4))
     except InputError:
         return
-    assert rle.to_dense(counts, (3, 4)).shape == (3, 4)
+    assert support.decode(rle.to_pngs([counts], (3, 4))[0].png).sum() == counts[1::2].sum()
 
 
 @given(hnp.arrays(st.sampled_from([np.uint8, np.uint16]), st.tuples(*[st.integers(1, 4)] * 3)))
