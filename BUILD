@@ -39,6 +39,7 @@ py_library(
         "@pypi//pillow",
         "@pypi//pycocotools",
         "@pypi//simplejpeg",
+        "@pypi//trimesh",
     ],
 )
 
@@ -190,7 +191,7 @@ py_library(
     data = ["pyproject.toml"] + glob([
         "docs/**",
         "examples/**",
-        "tests/**/format_v1/**",
+        "tests/datasets/format_v1/**",
     ]),
     deps = [
         ":cli",

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from pixrec.datasets.settings import Settings
 from pixrec.errors import InputError
+from pixrec.features import CLOUD_SPLIT
 from pixrec.formats import Item, Listing, Scanner
 from pixrec.formats.splits import DEFAULT_SPLIT, same_split
 
@@ -21,11 +22,7 @@ def select(listing: Listing, settings: Settings, scanner: Scanner) -> Listing:
         from pixrec.datasets import class_edits
 
         listing = class_edits.apply(listing, settings, scanner)
-    splits = listing.splits
-    if settings.split_fractions:
-        splits = _divided(splits, settings.split_fractions)
-    if settings.limit is not None:
-        splits = {name: _limited(items, settings.limit) for name, items in splits.items()}
+    splits = _chosen(listing, settings) if settings.split_fractions or settings.limit is not None else listing.splits
     if splits is not before:
         if not (splits := {name: items for name, items in splits.items() if items}):
             raise InputError("No image is left to convert. Check --keep_classes and --drop_classes.")
@@ -34,6 +31,19 @@ def select(listing: Listing, settings: Settings, scanner: Scanner) -> Listing:
             scanner.note(next(iter(splits)), "noted", "split that its fraction leaves empty", name)
     _note_overlaps(splits, scanner)
     return dataclasses.replace(listing, splits=splits)
+
+
+def _chosen(listing: Listing, settings: Settings) -> _Splits:
+    """Point clouds are neither divided nor limited: they go with the frames that refer to them."""
+    own = dict(listing.splits)
+    clouds = own.pop(CLOUD_SPLIT, ()) if "point_cloud_id" in listing.schema and len(own) > 1 else ()
+    splits = _divided(own, settings.split_fractions) if settings.split_fractions else own
+    if settings.limit is not None:
+        splits = {name: _limited(items, settings.limit) for name, items in splits.items()}
+        if listing.cloud_of:
+            needed = {listing.cloud_of(item) for items in splits.values() for item in items}
+            clouds = [cloud for cloud in clouds if cloud.id in needed]
+    return {**splits, CLOUD_SPLIT: clouds} if clouds else splits
 
 
 def _draw(purpose: bytes, text: str) -> float:

@@ -32,22 +32,19 @@ class Clouds:
     """The split of point clouds, by the ids that frames hold. The last few that were read stay in memory."""
 
     def __init__(self, shards: Sequence[RecordFile]) -> None:
-        self._shards = shards
+        self.shards = shards
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Clouds, (self._shards,)
+        return Clouds, (self.shards,)
 
     def of(self, record: Record) -> PointCloud | None:
+        """None too for a cloud that its conversion skipped as unreadable."""
         cloud_id = _CLOUD_ID.read(record, Context())
-        return None if cloud_id is None else self.by_id(cloud_id)
-
-    def by_id(self, cloud_id: int) -> PointCloud | None:
-        """None for a cloud that its conversion skipped as unreadable."""
         return self._cached(cloud_id) if str(cloud_id) in self._places else None
 
     @functools.cached_property
     def _places(self) -> dict[str, tuple[RecordFile, int]]:
-        return {each: (shard, number) for shard in self._shards for number, each in enumerate(shard.source_ids())}
+        return {each: (shard, number) for shard in self.shards for number, each in enumerate(shard.source_ids())}
 
     @functools.cached_property
     def _cached(self) -> "functools._lru_cache_wrapper[PointCloud]":

@@ -139,6 +139,7 @@ class Listing:
         description: One line on what was found, for the user.
         steps: What is done to each loaded sample, in order.
         label_of: An item's "label", if that is known without loading it, so that classes can be left out.
+        cloud_of: Likewise its "point_cloud_id", so that a trial writes only the clouds that it needs.
     """
 
     schema: Schema
@@ -149,6 +150,7 @@ class Listing:
     description: str = ""
     steps: tuple[Step, ...] = ()
     label_of: Callable[[Item], int | None] | None = None
+    cloud_of: Callable[[Item], int | None] | None = None
 
     def then(self, step: Step, **changes: Any) -> "Listing":
         """A copy with one more step, and with the changes to the other attributes that go with it."""

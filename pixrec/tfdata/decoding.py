@@ -16,8 +16,10 @@ _GREYS = b"PLTE" + bytes(level for level in range(256) for _ in "rgb")
 _GREY_PALETTE = struct.pack(">I", 768) + _GREYS + struct.pack(">I", zlib.crc32(_GREYS))
 
 
-def photo(data: Tensor) -> Tensor:
+def photo(data: Tensor, *, is_jpeg_or_png: bool = False) -> Tensor:
     """uint8 RGB. The default DCT is a quicker one, whose pixels differ from every other library's."""
+    if is_jpeg_or_png:  # The JPEG operation takes both, and a branch costs a tenth of the decoding.
+        return _jpeg(data, 1)
     return tf.cond(tf.io.is_jpeg(data), lambda: _jpeg(data, 1), lambda: _other_photo(data))
 
 

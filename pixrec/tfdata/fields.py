@@ -59,6 +59,8 @@ class Scene:
     is_image: bool
     """Whether the field is the very image that the canvas was made for."""
     options: Options
+    may_lack: bool = True
+    """Whether some records do not have the feature."""
 
 
 def padding(layout: layouts.Layout, dtype: tf.DType) -> Tensor:
@@ -131,7 +133,7 @@ def _picture(layout: layouts.Picture, scene: Scene) -> Tensor:
     def encoded() -> Tensor:
         if canvas.fixed and scene.is_image:
             return decoding.placed_photo(data, canvas)
-        return placed(decoding.photo(data))
+        return placed(decoding.photo(data, is_jpeg_or_png=scene.is_trusted and layout.format != "bmp"))
 
     def blank() -> Tensor:
         return tf.ensure_shape(tf.zeros(tf.concat([canvas.source, [3]], 0), dtype), [None, None, 3])
@@ -148,7 +150,7 @@ def _picture(layout: layouts.Picture, scene: Scene) -> Tensor:
     if layout.format == "raw":
         pixels = unencoded()
     elif scene.is_trusted:  # Such a picture is never raw, so it is encoded or absent.
-        pixels = tf.cond(data == "", lambda: placed(blank()), encoded)
+        pixels = tf.cond(data == "", lambda: placed(blank()), encoded) if scene.may_lack else encoded()
     else:
         pixels = tf.cond((data == "") | scene.lists.is_raw(layout.key), unencoded, encoded)
     if scene.is_image and scene.options.normalize:

@@ -1,11 +1,8 @@
 """The specs of 3D frames as tensors."""
 
-import numpy as np
 import tensorflow as tf
 
 from pixrec import features
-from pixrec.codecs.header import Array
-from pixrec.datasets.sequences import Clouds
 from pixrec.tfdata.canvas import Tensor
 from pixrec.tfdata.fields import Scene
 from pixrec.tfdata.specs import Fields, Padded, assemble
@@ -67,20 +64,7 @@ def _cloud(spec: features.PointCloud, fields: Fields, scene: Scene) -> Fields:
     return _with({}, points=points, colours=tf.reshape(colours, [-1, 3]), count=tf.shape(points)[0])
 
 
-def shared_cloud(serialized: Tensor, own: dict[str, Tensor], clouds: Clouds) -> dict[str, Tensor]:
-    """The cloud that a frame refers to. TensorFlow has no op to read one record by its place, so Python does that."""
+def cloud_id(serialized: Tensor) -> Tensor:
+    """The source id of the cloud that a frame refers to, or -1."""
     key = features.PointCloudId().layout().key
-
-    def fetch(cloud_id: np.int64) -> tuple[Array, Array]:
-        if (cloud := clouds.by_id(int(cloud_id))) is None:
-            return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.uint8)
-        return cloud.points, np.zeros(cloud.points.shape, np.uint8) if cloud.colours is None else cloud.colours
-
-    cloud_id = tf.io.parse_single_example(serialized, {key: tf.io.FixedLenFeature([], tf.int64, -1)})[key]
-    fetched = tf.cond(
-        cloud_id < 0,
-        lambda: [own["points"], own["colours"]],
-        lambda: tf.numpy_function(fetch, [cloud_id], [tf.float32, tf.uint8], stateful=False),
-    )
-    points, colours = (tf.ensure_shape(each, [None, 3]) for each in fetched)
-    return {"points": points, "colours": colours, "count": tf.shape(points)[0]}
+    return tf.io.parse_single_example(serialized, {key: tf.io.FixedLenFeature([], tf.int64, -1)})[key]

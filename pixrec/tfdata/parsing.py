@@ -1,15 +1,15 @@
 """Turns a serialised Example into tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from pixrec import features
-from pixrec.datasets.sequences import Clouds
+from pixrec.datasets.record_file import RecordFile
 from pixrec.errors import InputError
 from pixrec.features.selection import select
-from pixrec.tfdata import fields, frames, specs
+from pixrec.tfdata import fields, frames, shards, specs
 from pixrec.tfdata.canvas import Canvas, Tensor
 from pixrec.tfdata.options import Options
 
@@ -20,7 +20,8 @@ class Parser:
     Args:
         is_trusted: Whether pixrec wrote the records, which spares some checks on each.
         is_padded: Whether a batch will pad them, so that the images' sizes and the objects' `valid` are needed.
-        clouds: Where to fetch the point clouds that frames share.
+        partial: The features that some records lack, if that is known.
+        clouds: The records of the point clouds that frames share.
     """
 
     def __init__(
@@ -30,11 +31,13 @@ class Parser:
         *,
         is_trusted: bool = False,
         is_padded: bool = False,
-        clouds: Clouds | None = None,
+        partial: Collection[str] | None = None,
+        clouds: Sequence[RecordFile] = (),
     ) -> None:
-        self._clouds = clouds
         self._schema, self._names = select(schema, options.features)
         self._options, self._is_trusted, self._is_padded = options, is_trusted, is_padded
+        self._partial = schema.keys() if partial is None else partial
+        self._find_cloud = shards.finder(clouds) if "point_cloud" in self._names and any(map(len, clouds)) else None
         self._images = {name: self._schema.image_name(name) for name in self._names}
         if options.letterbox and not any(self._images.values()):
             raise InputError("letterbox needs the images' sizes, but the records hold no image.")
@@ -43,8 +46,9 @@ class Parser:
 
     def __call__(self, serialized: Tensor) -> dict[str, Any]:
         example = dict(_part(self._parse(serialized), "value"))
-        if self._clouds and "point_cloud" in example:
-            example["point_cloud"] = frames.shared_cloud(serialized, example["point_cloud"], self._clouds)
+        if self._find_cloud:
+            parse = Parser(features.Schema([features.PointCloud()]), Options())
+            example |= parse(self._find_cloud(frames.cloud_id(serialized), serialized))
         return example
 
     def paddings(self) -> dict[str, Any]:
@@ -65,7 +69,7 @@ class Parser:
         for name in self._names:
             spec, canvas = self._schema[name], canvases[self._images[name]]
             is_image = isinstance(spec, features.Image)
-            scene = fields.Scene(lists, canvas, self._is_trusted, is_image, options)
+            scene = fields.Scene(lists, canvas, self._is_trusted, is_image, options, name in self._partial)
             read = {}
             for field, layout in self._schema.layouts[name].items():
                 value = fields.read(layout, scene)

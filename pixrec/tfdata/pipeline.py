@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pixrec.datasets import reader
+from pixrec.datasets.workers import keep_freed_memory
 from pixrec.errors import InputError
 from pixrec.records.storage import PathLike
 from pixrec.tfdata import shards
@@ -46,7 +47,15 @@ def load(
         raise InputError("ragged and drop_remainder are about batches. Pass batch_size.")
     source = reader.open(path, split)
     is_padded = batch_size is not None and not ragged
-    parse = Parser(source.schema, Options(**options), is_trusted=source.is_converted, is_padded=is_padded)
+    parse = Parser(
+        source.schema,
+        Options(**options),
+        is_trusted=source.is_converted,
+        is_padded=is_padded,
+        partial=source.manifest.splits[source.split].partial if source.manifest else None,
+        clouds=source.clouds.shards if source.clouds else (),
+    )
+    keep_freed_memory()
     worker = context or tf.distribute.InputContext()
 
     dataset = shards.records(source, seed if shuffle else None, worker.input_pipeline_id, worker.num_input_pipelines)

@@ -1,7 +1,7 @@
 """One worker's serialised records."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -33,27 +33,53 @@ def records(source: Dataset, seed: int | None, rank: int, world_size: int) -> tf
     if first == last:
         return tf.data.Dataset.from_tensor_slices(tf.constant([], tf.string))
     spans = list(_spans(source.shards, first, last))
-    schemes = {"", *tf.io.gfile.get_registered_schemes()}
-    is_native = not storage.is_remote(source.path) or source.path.partition(":")[0] in schemes
-
-    def through_storage(number: int, start: int, stop: int) -> Iterator[bytes]:
-        return (frame.payload for frame in streaming.span(source.shards[number], int(start), int(stop)))
-
-    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
-    def read(number: Tensor, path: Tensor, compression: Tensor, start: Tensor, stop: Tensor) -> Any:
-        if is_native:
-            return _native(path, compression).take(stop).skip(start)
-        signature = tf.TensorSpec([], tf.string)
-        return tf.data.Dataset.from_generator(through_storage, args=(number, start, stop), output_signature=signature)
-
-    dtypes = (tf.int64, tf.string, tf.string, tf.int64, tf.int64)
-    listed = tf.data.Dataset.from_tensor_slices(tuple(map(tf.constant, zip(*spans, strict=True), dtypes)))
+    read = _reader(source.shards, _reporting_damage)
+    listed = tf.data.Dataset.from_tensor_slices(_columns(spans))
     if seed is None:
         dataset = listed.flat_map(read)
     else:
         dataset = listed.shuffle(len(spans), seed).interleave(read, min(len(spans), _OPEN_FILES))
         dataset = dataset.shuffle(min(_BUFFER_BYTES // mean_size + 1, _BUFFER_RECORDS), seed + rank)
     return dataset.apply(tf.data.experimental.assert_cardinality(last - first))
+
+
+def finder(shards: Sequence[RecordFile]) -> Callable[[Tensor, Tensor], Tensor]:
+    """A graph function from an int64 source id, and a default for one that is absent, to the serialised record."""
+    places = {
+        int(source_id): span._replace(start=position, stop=position + 1)
+        for span in _spans(shards, 0, sum(map(len, shards)))
+        for position, source_id in enumerate(shards[span.number].source_ids())
+    }
+    read = _reader(shards, tf.data.TFRecordDataset)
+
+    def find(source_id: Tensor, default: Tensor) -> Tensor:
+        matches = tf.constant(list(places), tf.int64) == source_id
+        span = [tf.gather(column, tf.argmax(matches)) for column in _columns(list(places.values()))]
+        return tf.cond(tf.reduce_any(matches), lambda: read(*span).get_single_element(), lambda: default)
+
+    return find
+
+
+def _reader(shards: Sequence[RecordFile], native: Callable[[Tensor, Tensor], Any]) -> Callable[..., Any]:
+    """A graph function from a span to its records. Python reads for it where TensorFlow has no such file system."""
+    path = shards[0].path
+    is_native = not storage.is_remote(path) or path.partition(":")[0] in tf.io.gfile.get_registered_schemes()
+
+    def through_storage(number: int, start: int, stop: int) -> Iterator[bytes]:
+        return (frame.payload for frame in streaming.span(shards[number], int(start), int(stop)))
+
+    def read(number: Tensor, path: Tensor, compression: Tensor, start: Tensor, stop: Tensor) -> Any:
+        if is_native:
+            return native(path, compression).skip(start).take(stop - start)
+        signature = tf.TensorSpec([], tf.string)
+        return tf.data.Dataset.from_generator(through_storage, args=(number, start, stop), output_signature=signature)
+
+    function: Callable[..., Any] = tf.autograph.experimental.do_not_convert(read)
+    return function
+
+
+def _columns(spans: Sequence[_Span]) -> tuple[Tensor, ...]:
+    return tuple(map(tf.constant, zip(*spans, strict=True), (tf.int64, tf.string, tf.string, tf.int64, tf.int64)))
 
 
 def _checked_size(source: Dataset) -> int:
@@ -76,7 +102,7 @@ def _spans(shards: Sequence[RecordFile], first: int, last: int) -> Iterator[_Spa
             yield _Span(number, shard.path, "GZIP" if shard.is_gzip else "", low, high)
 
 
-def _native(path: Tensor, compression: Tensor) -> tf.data.Dataset:
+def _reporting_damage(path: Tensor, compression: Tensor) -> tf.data.Dataset:
     """The file's records, and then an error. TensorFlow's own error for a bad record does not name the file."""
 
     def until_damage(log: bool) -> tf.data.Dataset:

@@ -91,9 +91,9 @@ def test_a_damaged_image_is_caught_when_it_is_shrunk(format, tmp_path):
 
 
 def test_the_command_line(tmp_path):
-    source = write_coco(tmp_path, [SQUARE])
+    write_coco(tmp_path / "coco", [SQUARE])
     steps = write(tmp_path / "steps.yaml", "- HorizontalFlip\n- Pad: {size: 200}\n")
-    flags = ["convert", f"--input={source.annotations}", f"--images={source.images}", f"--transform={steps}"]
+    flags = ["convert", f"--input={tmp_path}/coco", f"--transform={steps}"]
     for quality in (30, 95):
         support.run_pixrec(*flags, f"--output={tmp_path}/{quality}", "--max_side=100", f"--jpeg_quality={quality}")
     (low,), (high,) = examples(tmp_path / "30"), examples(tmp_path / "95")

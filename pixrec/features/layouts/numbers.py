@@ -61,6 +61,7 @@ class Array(Layout, frozen=True):
         return {self.key: self.kind} | ({self.shape_key: "int64_list"} if self.shape_key else {})
 
     def write(self, record: Record, value: Any, context: Context) -> None:
+        values: list[Any]
         if self.dtype in ("string", "bytes"):
             array = self._shaped(as_strings(value))
             # A file name that is not UTF-8 keeps its bytes.

@@ -108,7 +108,7 @@ class Co3d(Format):
             scanner.note(
                 first, "noted", "point clouds left out; pass --load=all or --max_points", f"{len(clouds):,} files"
             )
-        return Listing(features.Schema(schema), items, self.load, description="CO3D frames")
+        return Listing(features.Schema(schema), items, self.load, description="CO3D frames", cloud_of=_cloud_of)
 
     def _cloud(self, sequence: SequenceEntry, root: Root) -> Item | None:
         if not (sequence.point_cloud and (path := sequence.point_cloud.path)):
@@ -172,6 +172,10 @@ class Co3d(Format):
             features.DepthMask(): has_depth and "depth_masks" in blobs,
         }
         return [spec for spec, is_wanted in wanted.items() if is_wanted]
+
+
+def _cloud_of(item: Item) -> int | None:
+    return item.data.cloud_id if isinstance(item.data, Job) else None
 
 
 def _take_listed(frames: list[FrameEntry], set_list: SetList) -> dict[str, list[FrameEntry]]:
