@@ -17,6 +17,9 @@ from pixrec.values import Camera
 _NUMBER = re.compile(r"[-+\u2212]?(?:[\d.]|nan\b|inf)", re.IGNORECASE)
 _LOST = re.compile(r"[-+]?(nan|inf(inity)?|1\.#\w+)", re.IGNORECASE)
 _MATRIX_NAMES = ("intrinsic_matrix", "k", "camera_matrix", "intrinsics", "cam_k")
+_INTRINSIC_COLUMNS = ("fx", "fy", "cx", "cy")
+_POSE_COLUMNS = ("tx", "ty", "tz", "qx", "qy", "qz", "qw")
+_ALIASES = {"x": "tx", "y": "ty", "z": "tz", "t": "timestamp", "time": "timestamp"}
 
 
 class Intrinsics(NamedTuple):
@@ -25,20 +28,46 @@ class Intrinsics(NamedTuple):
     """That of the images that K is for, if the file says."""
 
 
-def _rows(path: str) -> list[list[float]]:
-    """The numbers on each line that begins with one, which leaves out comments and headings."""
-    rows = []
+class Trajectory(NamedTuple):
+    poses: Array
+    """From the camera to the world, of shape (poses, 4, 4). One with a NaN is where tracking was lost."""
+    times: list[float] | None
+
+
+def _rows(path: str, columns: Sequence[str]) -> list[list[float]]:
+    """The numbers on each line, without comments and titles. Under a heading that names `columns`, those in order."""
+    rows: list[list[float]] = []
+    order: list[int] = []
     for number, line in enumerate(text_files.read_text(path).splitlines(), start=1):
-        bare = re.sub(r"[\[\]\"]", " ", re.sub(r"(^|\s)#.*", "", line)).strip()
+        # A cell such as #N/A begins no comment.
+        bare = re.sub(r"[\[\]\"]", " ", re.sub(r"(^|\s)#(?![A-Z/0]+[!?]?[,;\t]).*", "", line)).strip()
         # Commas part the numbers unless something else does, and then they are decimal commas.
         has_decimal_commas = "." not in bare and re.search(r"\d[\s;]+[-+]?\d", bare)
         cells = [cell for cell in re.split(r"[\s;]+" if has_decimal_commas else r"[\s;,]+", bare) if cell]
-        if cells and _NUMBER.match(cells[0]):
-            with about(f"{path}, line {number}"):
+        with about(f"{path}, line {number}"):
+            if heading := _order(line, columns):
+                order = heading
+            elif cells and (_NUMBER.match(cells[0]) or (order and any(map(_NUMBER.match, cells)))):
+                if order and len(cells) <= max(order):
+                    raise InputError(f"it has {len(cells)} values, which is fewer than the heading names.")
+                chosen = [cells[each] for each in order] or cells
                 rows.append(
-                    [math.nan if _LOST.fullmatch(cell) else text_files.number(cell, "a value") for cell in cells]
+                    [math.nan if _LOST.fullmatch(cell) else text_files.number(cell, "a value") for cell in chosen]
                 )
     return rows
+
+
+def _order(line: str, columns: Sequence[str]) -> list[int]:
+    """Where a heading has these columns, after that of the time if there is one. Empty for any other line."""
+    if columns[-1] not in line.lower().replace("_", ""):
+        return []
+    words = re.split(r"[\s;,]+", re.sub(r"\(.*?\)|\[\w*\]", "", line).strip("# \t"))
+    names = [_ALIASES.get(name, name) for word in words if (name := text_files.column_name(word))]
+    # A comment may mention the columns among other words, which then say nothing of their places.
+    if not {*columns} <= {*names} or (line.lstrip().startswith("#") and not {*names} <= {*columns, "timestamp"}):
+        return []
+    has_time = columns is _POSE_COLUMNS and "timestamp" in names
+    return [names.index(name) for name in ("timestamp",) * has_time + tuple(columns)]
 
 
 def read_intrinsics(source: storage.PathLike | Sequence[float]) -> Intrinsics:
@@ -51,7 +80,7 @@ def read_intrinsics(source: storage.PathLike | Sequence[float]) -> Intrinsics:
     if path.lower().endswith(".json"):
         numbers, size = _from_json(read_json(path, object))
     elif path:
-        numbers = [number for row in _rows(path) for number in row]
+        numbers = [number for row in _rows(path, _INTRINSIC_COLUMNS) for number in row]
     with about(path or "--intrinsics"):
         try:
             flat = np.array(numbers, np.float64).ravel()
@@ -70,16 +99,18 @@ def _from_json(content: Any) -> tuple[Any, Any]:
     if not isinstance(content, dict):
         return content, None
     named = {name.lower(): value for name, value in content.items()}
-    size = (named["height"], named["width"]) if named.get("height") and named.get("width") else None
+    if isinstance(named.get("camera"), dict):
+        return _from_json(named["camera"])
+    height, width = (named.get(side, named.get(side[0])) for side in ("height", "width"))
+    size = (height, width) if height and width else None
     if "fx" in named and "fy" in named:
         centre = [named.get(f"c{axis}", named.get(f"pp{axis}")) for axis in "xy"]
         return [named["fx"], named["fy"], *centre], size
     return next((named[name] for name in _MATRIX_NAMES if name in named), ()), size
 
 
-def read_poses(path: str) -> Array:
-    """Matrices from the camera to the world, of shape (poses, 4, 4). One with a NaN is where tracking was lost."""
-    rows = _rows(path)
+def read_poses(path: str) -> Trajectory:
+    rows = _rows(path, _POSE_COLUMNS)
     lengths = [len(row) for row in rows]
     if lengths[:5] == [3, 4, 4, 4, 4] and lengths == lengths[:5] * (len(rows) // 5):  # A Redwood log.
         rows, lengths = [row for row in rows if len(row) == 4], [4]
@@ -94,10 +125,14 @@ def read_poses(path: str) -> Array:
         )
     poses = np.tile(np.eye(4), (len(table), 1, 1))
     if table.shape[1] < 12:
+        # All zeros, like NaN, is a lost frame.
+        norms = np.linalg.norm(table[:, -4:], axis=1)
+        if (wrong := (np.abs(norms - 1) > 0.05) & (norms > 0)).any():
+            raise InputError(f"{path}: pose {wrong.argmax() + 1} does not end in a unit quaternion qx qy qz qw.")
         poses[:, :3, 3], poses[:, :3, :3] = table[:, -7:-4], _rotations(table[:, -4:])
     else:
         poses[:, : table.shape[1] // 4] = table.reshape(len(table), -1, 4)
-    return poses
+    return Trajectory(poses, table[:, 0].tolist() if table.shape[1] == 8 else None)
 
 
 def _rotations(xyzw: Array) -> Array:
