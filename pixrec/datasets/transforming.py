@@ -12,6 +12,15 @@ from pixrec.values import Instances, Sample
 from pixrec.values.raster import Raster
 
 _AT_READ_TIME = "Use it when reading instead, as in pixrec.open(..., transform=...)."
+_UNMIXABLE = (
+    features.SemanticMask,
+    features.PanopticMask,
+    features.ClassLabel,
+    features.Depth,
+    features.Matte,
+    features.Camera,
+    features.Frame,
+)
 
 
 def apply(listing: Listing, transform: Steps, seed: int) -> Listing:
@@ -36,9 +45,8 @@ def describe(transform: Steps) -> list[Any]:
 
 
 def _with_scores(schema: features.Schema) -> features.Schema:
-    unmixable = (features.SemanticMask, features.PanopticMask, features.Depth, features.ClassLabel)
     for name, spec in schema.items():
-        if isinstance(spec, unmixable) or (isinstance(spec, features.Objects) and spec.masks):
+        if isinstance(spec, _UNMIXABLE) or (isinstance(spec, features.Objects) and spec.masks):
             hint = "Pass masks=False." if isinstance(spec, features.Objects) else _AT_READ_TIME
             raise InputError(f"Mixup: records cannot hold a blend of {name!r}, only of images and boxes. {hint}")
     return schema.replace(
@@ -80,6 +88,8 @@ def _typed(spec: features.Spec | None, value: Any) -> Any:
         return values.LabelMap(value, ignore=spec.ignore)
     if isinstance(spec, features.PanopticMask):
         return values.Panoptic.of(*value)
+    if isinstance(spec, features.Matte):
+        return values.Matte(value)
     return values.Depth(value) if isinstance(spec, features.Depth) else value
 
 

@@ -1,4 +1,4 @@
-"""Draws label maps, panoptic maps and depth."""
+"""Draws label maps, panoptic maps, mattes and depth."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ import PIL.Image
 from pixrec.codecs.header import Array
 from pixrec.reports import colours
 from pixrec.reports.canvas import Canvas
-from pixrec.values import Depth, LabelMap, Panoptic
+from pixrec.values import Depth, LabelMap, Matte, Panoptic
 
 _OPACITY, _BORDER_OPACITY = 135, 190
 _COARSENESS = 4
@@ -52,6 +52,13 @@ def draw_labels(canvas: Canvas, value: LabelMap | Panoptic, names: Mapping[int, 
 
 def is_background(label: int, names: Mapping[int, str]) -> bool:
     return label == 0 and names.get(0, "background").strip("_").lower() in _UNTINTED_NAMES
+
+
+def draw_matte(canvas: Canvas, matte: Matte) -> None:
+    """Dims the background, and outlines the foreground."""
+    dimming = (_resampled(1 - matte.probability, canvas) * _OPACITY).astype(np.uint8)
+    canvas.picture.paste(colours.BACKDROP, mask=PIL.Image.fromarray(dimming))
+    canvas.picture.paste(colours.WHITE, mask=PIL.Image.fromarray(_borders(_resampled(matte.above(0.5), canvas))))
 
 
 def draw_depth(canvas: Canvas, depth: Depth) -> None:

@@ -12,11 +12,11 @@ from pixrec.datasets.classes import Classes
 from pixrec.errors import InputError
 from pixrec.reports import colours
 from pixrec.reports.canvas import Canvas
-from pixrec.reports.draw_maps import draw_depth, draw_labels
+from pixrec.reports.draw_maps import draw_depth, draw_labels, draw_matte
 from pixrec.reports.draw_objects import draw_objects
-from pixrec.values import Depth, Image, Instances, LabelMap, Panoptic
+from pixrec.values import Depth, Image, Instances, LabelMap, Matte, Panoptic
 
-_ANNOTATIONS = (Instances, Panoptic, LabelMap, Depth)
+_ANNOTATIONS = (Instances, Panoptic, LabelMap, Matte, Depth)
 _GAP = 2
 _LEAST_HEIGHT, _GREATEST_HEIGHT, _WIDEST_ASPECT = 240, 720, 4
 _BLOCKY_FROM = 4
@@ -53,6 +53,8 @@ def draw(
                 draw_objects(canvas, value, names.get(feature, {}), rings=rings)
             case LabelMap() | Panoptic():
                 draw_labels(canvas, value, names.get(feature, {}))
+            case Matte():
+                draw_matte(canvas, value)
             case Depth():
                 draw_depth(canvas, value)
         if len(panels) > 1 and not isinstance(sample.get(feature), Depth) and (feature or "/" in image):
@@ -88,7 +90,8 @@ def _panels(sample: Mapping[str, Any]) -> list[tuple[str, str]]:
     lying_on: dict[str, list[str]] = {name: [] for name, value in sample.items() if isinstance(value, Image)}
     for kind in _ANNOTATIONS:
         for name, value in sample.items():
-            if isinstance(value, kind):
+            # A depth mask shows little that its depth does not.
+            if isinstance(value, kind) and not name.endswith("depth_mask"):
                 image = pictures.get(name.rpartition("/")[0]) or pictures.get("") or next(iter(pictures.values()), "")
                 lying_on.setdefault(image, []).append(name)
     panels = []

@@ -105,3 +105,17 @@ def test_the_command_line(tmp_path):
     steps.write_text("- Flip")
     failed = support.run_pixrec(*flags, f"--output={tmp_path}/bad", check=False)
     assert failed.returncode and "steps.yaml: step 1" in failed.stderr and "Traceback" not in failed.stderr
+
+
+class _BareMatte:
+    def scan(self, scanner):
+        schema = pixrec.Schema([pixrec.features.Image(), pixrec.features.Matte()])
+        return pixrec.formats.Listing(schema, {"train": [pixrec.formats.Item("one")]}, self.load)
+
+    def load(self, item, loader):
+        return pixrec.Sample(image=noise(4, 4), matte=np.tri(4))
+
+
+def test_a_matte_given_as_an_array_moves_too(tmp_path):
+    pixrec.convert(_BareMatte(), tmp_path, transform=T.HorizontalFlip(), workers=1)
+    np.testing.assert_array_equal(pixrec.open(tmp_path)[0]["matte"].probability, np.tri(4)[:, ::-1])

@@ -8,6 +8,7 @@ import pixrec
 from pixrec import ConversionError, InputError, formats, values
 from pixrec import transforms as T  # noqa: N812
 from pixrec.datasets.record_source import Records
+from pixrec.reports import drawing
 from tests import rendered, support
 
 
@@ -233,3 +234,36 @@ def test_the_reports_work(dataset, tmp_path):
         support.run_pixrec(command, out, f"--output={tmp_path / file}")
         assert (tmp_path / file).stat().st_size > 1000
     assert support.decode(pixrec.open(out, "train")[0]._repr_png_()).ndim == 3
+
+
+def test_a_drawing_dims_what_the_matte_leaves_out():
+    sample = {"image": values.Image(np.full((240, 240, 3), 200, np.uint8)), "matte": values.Matte(np.tri(240))}
+    drawn = np.asarray(drawing.draw(sample))
+    assert drawn[200, 40].tolist() == [200] * 3 and drawn[40, 200].max() < 150
+
+
+def test_tfds_reads_frames_and_clouds(dataset, tmp_path, tf):
+    tfds = pytest.importorskip("tensorflow_datasets")
+    tfds.core.utils.gcs_utils._is_gcs_disabled = True
+    convert(formats.Co3d(dataset, load="all"), tmp_path)
+    builder = tfds.builder_from_directory(str(tmp_path))
+    frames, clouds = (list(builder.as_dataset(split=each).as_numpy_iterator()) for each in ("train", "point_clouds"))
+    assert len(frames) == 6 and frames[0]["image/matte/encoded"].max() == 240
+    assert frames[0]["image/encoded"].shape[-3:] == (90, 120, 3)
+    assert sorted(len(each["image/point_cloud/points"][0]) for each in clouds) == [200 * 12, 201 * 12]
+
+
+def test_mixup_is_refused_before_any_work(dataset, tmp_path):
+    with pytest.raises(InputError, match="cannot hold a blend of 'frame'"):
+        convert(formats.Co3d(dataset, load="images"), tmp_path, transform=T.Mixup([{}]))
+
+
+def test_a_cut_out_is_batched_with_the_other_frames_as_rgb(root, tmp_path):
+    frames, sequences = rendered.scene(root, sequences=1, views=2)
+    frames[0] |= {"image": {"path": "ball/seq0/cut.png", "size": [90, 120]}, "mask": None}
+    rendered.save(root / "ball/seq0/cut.png", pixels := support.noise(90, 120, 4))
+    rendered.write_jgz(root, frames, sequences)
+    convert(formats.Co3d(root), tmp_path / "out")
+    np.testing.assert_array_equal(
+        T.collate(list(pixrec.open(tmp_path / "out").sequence("seq0")))["image"][0], pixels[..., :3]
+    )
