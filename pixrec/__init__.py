@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pixrec.builders import ExampleBuilder
     from pixrec.conversion import convert
     from pixrec.datasets.reader import open
+    from pixrec.datasets.record_source import Records
     from pixrec.datasets.settings import Settings
     from pixrec.features import Schema
     from pixrec.values import Sample
@@ -21,6 +22,7 @@ __all__ = [
     "ExampleBuilder",
     "InputError",
     "PixrecError",
+    "Records",
     "Sample",
     "Schema",
     "Settings",
@@ -32,6 +34,7 @@ __all__ = [
 # Imported on first use, so that nobody waits for NumPy, Beam or TensorFlow who does not need them.
 _HOMES = {
     "ExampleBuilder": "builders",
+    "Records": "datasets.record_source",
     "Sample": "values",
     "Schema": "features",
     "Settings": "datasets.settings",

@@ -78,6 +78,11 @@ class Split(msgspec.Struct, frozen=True, omit_defaults=True):
     schema: dict[str, StoredSpec] | None = None
     """Present if the split has only part of the dataset's schema."""
 
+    @property
+    def is_converted(self) -> bool:
+        """Whether `convert` wrote it. Beam's sink takes ready-made Examples too, and records no way of checking."""
+        return "verify" in self.settings
+
     def files(self) -> list[str]:
         shard_files = [file for shard in self.shards for file in shard.files]
         return [*shard_files, self.findings_file] if self.findings_file else shard_files

@@ -5,6 +5,7 @@ import dataclasses
 from pixrec import features
 from pixrec.datasets import classes, derivation, repair
 from pixrec.datasets.settings import Settings
+from pixrec.features.selection import without_masks
 from pixrec.formats import Listing, Scanner
 
 
@@ -22,7 +23,7 @@ def prepare(listing: Listing, settings: Settings, existing: classes.Classes, sca
     if borrows_masks:
         listing = listing.then(derivation.without_masks)
     if not settings.masks:
-        listing = dataclasses.replace(listing, schema=_without_masks(listing.schema))
+        listing = dataclasses.replace(listing, schema=without_masks(listing.schema))
     if settings.transform is not None:
         from pixrec.datasets import transforming
 
@@ -36,8 +37,3 @@ def prepare(listing: Listing, settings: Settings, existing: classes.Classes, sca
     if any(isinstance(spec, features.Objects) and spec.masks for spec in listing.schema.values()):
         listing = listing.then(repair.audit_masks)
     return listing
-
-
-def _without_masks(schema: features.Schema) -> features.Schema:
-    objects = {name: spec for name, spec in schema.items() if isinstance(spec, features.Objects)}
-    return schema.replace({name: dataclasses.replace(spec, masks=False) for name, spec in objects.items()})

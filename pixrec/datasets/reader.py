@@ -78,7 +78,7 @@ class Dataset:
             self.shards = [ShardFile(self.path, shard, entry.compression) for shard in entry.shards]
             self.schema = self.manifest.schema_of(self.split)
             self.classes = self.manifest.classes
-            self.is_converted = "profile" in entry.settings  # Beam's sink also takes ready-made Examples.
+            self.is_converted = entry.is_converted
         else:
             found = foreign.find(self.path)
             if split is None and len(found) > 1 and not storage.is_folder(self.path):

@@ -37,6 +37,11 @@ def select(schema: Schema, features: Iterable[str] | None) -> Selection:
     return Selection(schema.replace(narrowed), tuple(name for name in schema if name in wanted or name in fields))
 
 
+def without_masks(schema: Schema) -> Schema:
+    tables = {name: spec for name, spec in schema.items() if isinstance(spec, Objects)}
+    return schema.replace({name: dataclasses.replace(spec, masks=False) for name, spec in tables.items()})
+
+
 def _narrowed(spec: Any, fields: set[str]) -> Any:
     return dataclasses.replace(
         spec,

@@ -13,6 +13,7 @@ from pixrec import features
 from pixrec.codecs.header import Array, Size
 from pixrec.datasets.record_file import text_of
 from pixrec.errors import InputError
+from pixrec.features.selection import without_masks
 from pixrec.records.example import Record
 from pixrec.reports import concerns
 from pixrec.reports.concerns import Concern, Flag
@@ -102,7 +103,7 @@ class CensusTaker:
 
     def __call__(self, part: Part) -> tuple[Census, Digests]:
         census, digests = Census(), Digests(bytearray(), array.array("q"), array.array("q"))
-        schema = _without_masks(part.schema)
+        schema = without_masks(part.schema)  # Reading their headers would take longer than all the rest.
         picture = next((name for name, spec in schema.items() if isinstance(spec, features.Image)), "")
         stem = schema.layouts[picture]["value"].key if picture else ""
         pending: list[Instances] = []
@@ -163,12 +164,6 @@ def _digest(record: Record, stem: str, is_vetted: bool) -> bytes:
     if is_vetted and (stored := text_of(record, f"{stem}/key/sha256")):
         return bytes.fromhex(stored)[: DIGEST.itemsize]
     return hashlib.sha256(record.first(f"{stem}/encoded", "bytes_list")).digest()[: DIGEST.itemsize]
-
-
-def _without_masks(schema: features.Schema) -> features.Schema:
-    """Reading the header of every mask would take longer than all the rest."""
-    tables = {name: spec for name, spec in schema.items() if isinstance(spec, features.Objects)}
-    return schema.replace({name: dataclasses.replace(spec, masks=False) for name, spec in tables.items()})
 
 
 def _count_boxes(pending: list[Instances], census: Census) -> None:

@@ -74,14 +74,10 @@ def open_splits(path: storage.PathLike, split: str | None = None) -> list[reader
 
 def parts_of(datasets: Sequence[reader.Dataset]) -> list[Part]:
     return [
-        Part(dataset.split, shard, dataset.schema, None if dataset.manifest else dataset, _is_vetted(dataset))
+        Part(dataset.split, shard, dataset.schema, None if dataset.manifest else dataset, dataset.is_converted)
         for dataset in datasets
         for shard in dataset.shards
     ]
-
-
-def _is_vetted(dataset: reader.Dataset) -> bool:
-    return dataset.manifest is not None and "verify" in dataset.manifest.splits[dataset.split].settings
 
 
 def repeats(digests: Array) -> Iterator[Array]:
