@@ -81,7 +81,7 @@ def to_window(counts: Array, size: Size) -> tuple[Array, int, int]:
     if len(runs) % 2:
         runs[-1] %= height
     columns = (np.arange(len(runs), dtype=np.uint8) & 1).repeat(runs).reshape(-1, height)
-    rows = columns.max(axis=0).nonzero()[0]
+    rows = np.bitwise_or.reduce(columns).nonzero()[0]
     return columns[:, rows[0] : rows[-1] + 1].T, int(rows[0]), left
 
 
@@ -102,30 +102,30 @@ def to_pngs(masks: Sequence[Array], size: Size) -> list[EncodedMask]:
     counts = np.concatenate(paired)
     areas = np.add.reduceat(counts[1::2], starts >> 1)
     counts[starts[1:]] -= np.add.reduceat(counts, starts)[:-1]  # So that the sum starts again for each mask.
-    edges = counts.cumsum()
-    columns = edges // height
+    edges, is_end = counts.cumsum(), np.arange(len(counts)) & 1
+    columns = (edges - is_end) // height  # A run that reaches the bottom ends in its own column, below the last row.
     rows = edges - columns * height
-    offsets = rows * stride + columns + 1
-    steps = _STEPS[np.arange(len(edges)) & 1]
-    wrapping = np.logical_or.reduceat(columns[::2] != columns[1::2], starts >> 1)
+    offsets, steps = rows * stride + columns + 1, _STEPS.take(is_end)
+    wrapping = np.logical_or.reduceat(columns[::2] < columns[1::2], starts >> 1)
     tops, bottoms = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)
 
     encoded = []
     facts = (areas.tolist(), wrapping.tolist(), tops.tolist(), bottoms.tolist())
     for (start, end), area, wraps, top, bottom in zip(itertools.pairwise(bounds), *facts, strict=True):
-        first_row, end_row = (0, height) if wraps else (top, bottom + 1)
-        before = first_row * stride // png.BLANK_UNIT * png.BLANK_UNIT
-        after = (height - end_row) * stride // png.BLANK_UNIT * png.BLANK_UNIT
-        band = np.zeros(height * stride - before - after + 1, np.uint8)
+        if wraps or not area:
+            top, bottom = 0, height * wraps
+        first, last = top * stride, min(bottom + 1, height) * stride
+        before = first - first % png.BLANK_UNIT
+        length = last - before + (height * stride - last) % png.BLANK_UNIT
+        band = np.zeros(length + stride, np.uint8)
         if area:
             band[offsets[start:end] - before] = steps[start:end]
-        band[first_row * stride - before : end_row * stride - before : stride] = png.UP_FILTER
+        band[first - before : last - before : stride] = png.UP_FILTER
         if wraps:
             # A run that goes on from the column before has no edge in the first row, which is stored as it is.
             band[1:stride] = edges[start:end].searchsorted(np.arange(width) * height, "right") & 1
-            top, bottom = 0 if band[1:stride].any() else int(rows[start:end:2].min()), height
-        box = (columns.item(start), top, (edges.item(end - 1) - 1) // height + 1, bottom) if area else (0, 0, 0, 0)
-        encoded.append(EncodedMask(png.encode_mostly_blank(size, band[:-1], before), area, box))
+        box = (columns.item(start), top, columns.item(end - 1) + 1, bottom) if area else (0, 0, 0, 0)
+        encoded.append(EncodedMask(png.encode_mostly_blank(size, band[:length], before), area, box))
     return encoded
 
 
@@ -135,9 +135,9 @@ def dense_to_png(mask: Array) -> EncodedMask:
 
 
 def dense_box(mask: Array) -> tuple[int, int, int, int]:
-    """xyxy around the non-zero pixels; zeros if there are none."""
-    rows = mask.max(axis=1).nonzero()[0]
+    """xyxy around the non-zero integers or booleans; zeros if there are none."""
+    rows = np.bitwise_or.reduce(mask, axis=1).nonzero()[0]
     if not len(rows):
         return 0, 0, 0, 0
-    columns = mask[rows[0] : rows[-1] + 1].max(axis=0).nonzero()[0]
+    columns = np.bitwise_or.reduce(mask[rows[0] : rows[-1] + 1]).nonzero()[0]
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1

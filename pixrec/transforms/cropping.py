@@ -64,8 +64,8 @@ class RandomWindow(Geometric):
 
     def plan(self, draft: Draft, rng: Generator) -> None:
         height, width = pair(self.size)
-        spare = np.array((draft.size[1] - width, draft.size[0] - height))
-        left, top = rng.integers(np.minimum(spare, 0), np.maximum(spare, 0), endpoint=True).tolist()
+        spares = draft.size[1] - width, draft.size[0] - height
+        left, top = (min(spare, 0) + int(rng.random() * (abs(spare) + 1)) for spare in spares)
         crop(draft, left, top, left + width, top + height, self.fill)
 
 

@@ -115,16 +115,20 @@ class Instances:
             whole = warp.boxes(before.masks.boxes())
         boxes = warp.clip(whole)
         is_cut = np.abs(boxes - whole).max(axis=1) > TOLERANCE
-        is_kept = ~is_cut | (box_areas(boxes) > TOLERANCE)
-        share = np.divide(box_areas(boxes), box_areas(whole), out=np.ones(len(self)), where=is_cut & is_kept)
+        if not is_cut.any():
+            return self
+        left_over = box_areas(boxes)
+        is_kept = ~is_cut | (left_over > TOLERANCE)
+        share = np.divide(left_over, box_areas(whole), out=np.ones(len(self)), where=is_cut & is_kept)
         areas = share if self.areas is None else self.areas * share
         if self.masks is not None and before.masks is not None and len(rows := (is_cut & is_kept).nonzero()[0]):
             # What is left of a slanted object may fill only a corner of its clipped box, or none of it.
             for row, patch in zip(rows.tolist(), self.masks.patches(rows.tolist()), strict=True):
                 if area := np.count_nonzero(patch.pixels):
-                    areas[row], boxes[row] = area, warp.clip(np.array(patch.box, np.float64))
+                    areas[row], boxes[row] = area, patch.box
                 else:
                     is_kept[row] = not next(before.masks[[row]].patches()).pixels.any()
+            boxes = warp.clip(boxes)
         trimmed = self.replace(boxes=None if self.boxes is None else boxes, areas=None if self.areas is None else areas)
         return trimmed if is_kept.all() else trimmed[is_kept]
 

@@ -32,16 +32,21 @@ class Polygons:
 
 
 def _warp_outlines(shapes: Sequence[Polygons], warp: Warp) -> Iterator[Polygons]:
-    """Moves an image's outlines together, which shares NumPy's cost per call, and clips those that need it."""
+    """Moves an image's outlines together, which shares NumPy's cost per call, and cuts them off at any padding.
+
+    They may reach past the canvas, where nothing is drawn.
+    """
     parts = [part for shape in shapes for part in shape.parts]
     if parts:
         bounds = list(itertools.accumulate((len(part) // 2 for part in parts), initial=0))
         points = warp.points(np.concatenate(parts).reshape(-1, 2))
         parts = [points[start:end].ravel() for start, end in itertools.pairwise(bounds)]
-        if warp.crops or warp.pads:
-            is_outside = (warp.clip(points) != points).ravel()
+        if warp.pads:
+            is_padded = np.not_equal(warp.window, (0, 0, *warp.size[::-1]))
+            window = np.where(is_padded, warp.window, (-np.inf, -np.inf, np.inf, np.inf))
+            is_outside = ((points < window[:2]) | (points > window[2:])).ravel()
             for index in np.logical_or.reduceat(is_outside, 2 * np.array(bounds[:-1])).nonzero()[0].tolist():
-                parts[index] = polygons.clipped(parts[index], warp.window)
+                parts[index] = polygons.clipped(parts[index], window.tolist())
     moved = iter(parts)
     for shape in shapes:
         warped = Polygons()
@@ -126,10 +131,13 @@ class Bitmap(Raster):
 
 
 class Patch(Bitmap):
-    """A bitmap that is blank outside a window, which is all that it holds and all that a warp touches."""
+    """A bitmap that is blank outside a window, which is all that it holds and all that a warp touches.
 
-    def __init__(self, pixels: Array, top: int, left: int, size: Size) -> None:
-        self.pixels, self.top, self.left, self._size = pixels, top, left, size
+    With `is_tight`, the object touches each side of the window.
+    """
+
+    def __init__(self, pixels: Array, top: int, left: int, size: Size, *, is_tight: bool = True) -> None:
+        self.pixels, self.top, self.left, self._size, self._is_tight = pixels, top, left, size, is_tight
         self.path, self._data, self._header, self._array = "", None, None, None
 
     def window(self) -> "Patch":
@@ -146,7 +154,7 @@ class Patch(Bitmap):
     @property
     def box(self) -> tuple[int, int, int, int]:
         """xyxy around the foreground; zeros if there is none."""
-        left, top, right, bottom = rle.dense_box(self.pixels) if self.pixels.size else (0, 0, 0, 0)
+        left, top, right, bottom = (0, 0, *self.pixels.shape[::-1]) if self._is_tight else rle.dense_box(self.pixels)
         return (self.left + left, self.top + top, self.left + right, self.top + bottom) if right else (0, 0, 0, 0)
 
     def paste(self, canvas: Array) -> Array:
@@ -163,7 +171,7 @@ class Patch(Bitmap):
             return Patch(np.zeros((0, 0), np.uint8), 0, 0, warp.size)
         pixels = self.pixels[rows[new_rows]].take(columns[new_columns], axis=1)
         top, left = warp.slices[0].start + new_rows.item(0), warp.slices[1].start + new_columns.item(0)
-        return Patch(pixels, top, left, warp.size)
+        return Patch(pixels, top, left, warp.size, is_tight=False)
 
 
 Mask: TypeAlias = Polygons | Rle | Bitmap
@@ -265,12 +273,12 @@ class Masks:
 
     def boxes(self) -> Array:
         """xyxy around each mask: around its outline if it has one, else its pixels. Zeros if it is empty."""
-        boxes = np.zeros((len(self), 4))
+        boxes, canvas = np.zeros((len(self), 4)), (0, 0, *self.size[::-1])
         for index, mask in enumerate(self.items):
             if not isinstance(mask, Polygons):
                 boxes[index] = next(self[index : index + 1].patches()).box
-            elif mask.parts:
-                points = np.concatenate(mask.parts).reshape(-1, 2)
+            elif parts := [each for part in mask.parts if len(each := polygons.clipped(part, canvas))]:
+                points = np.concatenate(parts).reshape(-1, 2)
                 boxes[index] = *points.min(axis=0), *points.max(axis=0)
         return boxes
 

@@ -1,5 +1,6 @@
 """Applies a Warp to an array of pixels."""
 
+import functools
 import math
 from typing import Any
 
@@ -49,59 +50,59 @@ def _interpolated(pixels: Array, warp: Warp) -> Array:
     cv2 = opencv.load()
     rows, columns = warp.slices
     width, height = columns.stop - columns.start, rows.stop - rows.start
-    corners = (np.array([[columns.start, rows.start], [columns.stop, rows.stop]]) - warp.offset) / warp.scale
-    shown = np.sort(corners, axis=0).ravel()
-    overhang = max(*-shown[:2], *shown[2:] - pixels.shape[1::-1])
-    is_aligned = max(overhang, *np.abs(shown[:2] - shown[:2].round())) < TOLERANCE
-    scale = np.abs(warp.scale).astype(np.float64)
-    margin = 0 if is_aligned else math.ceil(_FILTER_REACH / min(1, *scale))
-    left, top = (max(0, math.floor(edge + TOLERANCE) - margin) for edge in shown[:2])
-    right, bottom = (math.ceil(edge - TOLERANCE) + margin for edge in shown[2:])
-    pixels, corner = pixels[top:bottom, left:right], shown[:2] - (left, top)
+    (x0, x1), (y0, y1) = (
+        sorted((edge - offset) / scale for edge in (span.start, span.stop))
+        for span, offset, scale in zip((columns, rows), warp.offset, warp.scale, strict=True)
+    )
+    overhang = max(-x0, -y0, x1 - pixels.shape[1], y1 - pixels.shape[0])
+    is_aligned = max(overhang, abs(x0 - round(x0)), abs(y0 - round(y0))) < TOLERANCE
+    scale_x, scale_y = map(abs, warp.scale)
+    margin = 0 if is_aligned else math.ceil(_FILTER_REACH / min(1, scale_x, scale_y))
+    left, top = (max(0, math.floor(edge + TOLERANCE) - margin) for edge in (x0, y0))
+    right, bottom = (math.ceil(edge - TOLERANCE) + margin for edge in (x1, y1))
+    pixels = pixels[top:bottom, left:right]
 
     # OpenCV averages areas only on a grid that starts at a pixel's corner, and only where both axes shrink.
     method: Interpolation = warp.interpolation
-    if method == "area" and not (is_aligned and scale.max() <= 1):
+    if method == "area" and not (is_aligned and max(scale_x, scale_y) <= 1):
         method = "linear"
-    if method != "area" and scale.min() < 1:
-        pixels, factors = _low_passed(pixels, scale, is_sharp=warp.interpolation != "linear")
-        scale, corner = scale * factors, corner / factors
-    flag = getattr(cv2, _OPENCV_FLAGS[method])
+    factor_x = factor_y = 1
+    if method != "area" and min(scale_x, scale_y) < 1:
+        pixels, factor_x, factor_y = _low_passed(pixels, scale_x, scale_y, is_sharp=warp.interpolation != "linear")
+    scale_x, scale_y, flag = scale_x * factor_x, scale_y * factor_y, getattr(cv2, _OPENCV_FLAGS[method])
     if not is_aligned:
         # OpenCV puts whole numbers at the centres of pixels, where we put them at the corners.
-        x, y = corner + 0.5 / scale - 0.5
-        matrix = np.array([[1 / scale[0], 0, x], [0, 1 / scale[1], y]])
+        x, y = (x0 - left) / factor_x + 0.5 / scale_x - 0.5, (y0 - top) / factor_y + 0.5 / scale_y - 0.5
+        matrix = np.array([[1 / scale_x, 0, x], [0, 1 / scale_y, y]])
         flags = flag | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpAffine(pixels, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    elif (scale != 1).any():
-        pixels = cv2.resize(pixels, None, fx=scale[0], fy=scale[1], interpolation=flag)[:height, :width]
+    elif (scale_x, scale_y) != (1, 1):
+        pixels = cv2.resize(pixels, None, fx=scale_x, fy=scale_y, interpolation=flag)[:height, :width]
     if min(warp.scale) < 0:
         pixels = cv2.flip(pixels, int(warp.scale[0] < 0) if warp.mirrors else -1)
     return pixels
 
 
-def _low_passed(pixels: Array, scale: Array, *, is_sharp: bool) -> tuple[Array, Array]:
-    """Takes out the detail that would alias at `scale`. Returns too by how much (x, y) that shrank the pixels.
+def _low_passed(pixels: Array, scale_x: float, scale_y: float, *, is_sharp: bool) -> tuple[Array, int, int]:
+    """Takes out the detail that would alias at this scale. Returns too by how much in x and y that shrank the pixels.
 
     Halving and a three-tap blur come close to a filter as wide as a new pixel, in a fraction of the time.
     """
     cv2 = opencv.load()
-    factors = np.ones(2)
-    while (halves := scale * factors <= 0.5).any():
-        extra_x, extra_y = (int(half and side % 2) for half, side in zip(halves, pixels.shape[1::-1], strict=True))
+    factor_x = factor_y = 1
+    while min(scale_x * factor_x, scale_y * factor_y) <= 0.5:
+        step_x, step_y = 1 + (scale_x * factor_x <= 0.5), 1 + (scale_y * factor_y <= 0.5)
+        extra_x, extra_y = pixels.shape[1] % step_x, pixels.shape[0] % step_y
         if extra_x or extra_y:
             pixels = cv2.copyMakeBorder(pixels, 0, extra_y, 0, extra_x, cv2.BORDER_REPLICATE)
-        step = 1 + halves
-        pixels = cv2.resize(pixels, None, fx=1 / step[0], fy=1 / step[1], interpolation=cv2.INTER_AREA)
-        factors *= step
+        pixels = cv2.resize(pixels, None, fx=1 / step_x, fy=1 / step_y, interpolation=cv2.INTER_AREA)
+        factor_x, factor_y = factor_x * step_x, factor_y * step_y
     # The variance that a triangle (or, if sharp, a box) gains by being widened from an old pixel to a new one.
-    variances = ((scale * factors) ** -2 - 1) / (12 if is_sharp else 6)
-    if variances.max() > TOLERANCE:
-        sigma_x, sigma_y = (
-            (-2 * math.log(each / 2 / (1 - each))) ** -0.5 for each in np.maximum(variances, TOLERANCE).tolist()
-        )
+    variances = [(left**-2 - 1) / (12 if is_sharp else 6) for left in (scale_x * factor_x, scale_y * factor_y)]
+    if max(variances) > TOLERANCE:
+        sigma_x, sigma_y = ((-2 * math.log(max(each, TOLERANCE) / 2 / (1 - each))) ** -0.5 for each in variances)
         pixels = cv2.GaussianBlur(pixels, (3, 3), sigmaX=sigma_x, sigmaY=sigma_y, borderType=cv2.BORDER_REPLICATE)
-    return pixels, factors
+    return pixels, factor_x, factor_y
 
 
 def _padded(content: Array, warp: Warp, fill: Fill, mode: PadMode) -> Array:
@@ -113,8 +114,7 @@ def _padded(content: Array, warp: Warp, fill: Fill, mode: PadMode) -> Array:
         padded: Array = np.pad(content, widths[: content.ndim], _NUMPY_MODES[mode])
         return padded
     canvas = np.empty((*warp.size, *content.shape[2:]), content.dtype)
-    blank_row = np.empty_like(canvas[0])  # NumPy copies a row far faster than it repeats a pixel.
-    blank_row[:] = _colour(fill, content)
+    blank_row = _blank_row(tuple(np.ravel(fill).tolist()), canvas.shape[1:], canvas.dtype)
     canvas[: rows.start] = canvas[rows.stop :] = blank_row
     canvas[rows, : columns.start] = blank_row[: columns.start]
     canvas[rows, columns.stop :] = blank_row[columns.stop :]
@@ -122,11 +122,12 @@ def _padded(content: Array, warp: Warp, fill: Fill, mode: PadMode) -> Array:
     return canvas
 
 
-def _colour(fill: Fill, pixels: Array) -> Array:
-    colour = np.atleast_1d(fill)
-    channels = math.prod(pixels.shape[2:])
+@functools.lru_cache(maxsize=16)
+def _blank_row(fill: Fill, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """NumPy copies a row far faster than it repeats a pixel."""
+    colour, channels = np.atleast_1d(fill), math.prod(shape[1:])
     if len(colour) == 3 and channels in (1, 2, 4):  # An RGB colour on a dataset's odd grey or transparent file.
-        colour = np.append(colour if channels == 4 else colour.mean(), [full_scale(pixels.dtype)] * (channels != 1))
+        colour = np.append(colour if channels == 4 else colour.mean(), [full_scale(dtype)] * (channels != 1))
     if len(colour) not in (1, channels):
         raise InputError(f"fill has {len(colour)} values, but the image has {channels} channels")
-    return rounded(colour, pixels.dtype)
+    return np.full(shape, rounded(colour, dtype))
