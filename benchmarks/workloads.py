@@ -1,10 +1,20 @@
 """Inputs of any size, grown from the real samples."""
 
 import collections
+import io
 import json
 import pathlib
+from collections.abc import Callable
+
+import numpy as np
+import PIL.Image
 
 from benchmarks.harness import Bench, UnavailableError
+
+Change = Callable[[dict, dict[str, bytes]], None]
+"""Rewrites the sample's annotations and image files in place."""
+
+DISTINCT_PHOTOS = 10
 
 
 def distinct(jpeg: bytes, number: int) -> bytes:
@@ -39,24 +49,63 @@ def write_repeated(folder: pathlib.Path, coco: dict, files: dict[str, bytes], co
     (folder / "instances.json").write_text(json.dumps(coco | {"images": images, "annotations": annotations}))
 
 
-def coco(bench: Bench, count: int) -> pathlib.Path:
-    """`count` COCO images with 7.6 objects each. At 10,000 this is the headline workload."""
+def coco(bench: Bench, count: int, name: str = "coco", change: Change | None = None) -> pathlib.Path:
+    """`count` COCO images with 7.6 objects each. At 10,000 and unchanged, this is the headline workload."""
 
     def make(folder: pathlib.Path) -> None:
         sample, images = coco_sample(bench)
-        write_repeated(folder, sample, {path.name: path.read_bytes() for path in images.iterdir()}, count)
+        files = {path.name: path.read_bytes() for path in images.iterdir()}
+        if change:
+            change(sample, files)
+        write_repeated(folder, sample, files, count)
 
-    return bench.generated(f"coco-{count}", make)
+    return bench.generated(f"{name}-{count}", make)
+
+
+def resized(
+    sample: dict, files: dict[str, bytes], size: tuple[int, int] | None = None, format: str = "JPEG", grain: float = 0
+) -> None:
+    """A `Change`. Crowds are left out, since their masks are run lengths."""
+    scales = {}
+    for image in sample["images"]:
+        picture = PIL.Image.open(io.BytesIO(files[image["file_name"]])).convert("RGB")
+        pixels, buffer = np.asarray(picture.resize(size or picture.size)), io.BytesIO()
+        height, width = pixels.shape[:2]
+        noise = np.random.default_rng(0).standard_normal((height, width, 1), np.float32) * grain
+        PIL.Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(buffer, format, quality=90)
+        files[image["file_name"]] = buffer.getvalue()
+        scales[image["id"]] = (width / image["width"], height / image["height"])
+        image.update(width=width, height=height)
+    sample["annotations"] = [
+        each for each in sample["annotations"] if each["image_id"] in scales and not each["iscrowd"]
+    ]
+    for each in sample["annotations"]:
+        scale = scales[each["image_id"]]
+        # Model Garden's script drops a box that rounding puts past the edge.
+        each["bbox"] = (np.reshape(each["bbox"], (2, 2)) * scale * 0.999).round(2).ravel().tolist()
+        each["segmentation"] = [
+            (np.reshape(part, (-1, 2)) * scale).round(2).ravel().tolist() for part in each["segmentation"]
+        ]
+
+
+def photos(bench: Bench, count: int, grain: float = 3) -> pathlib.Path:
+    """12-megapixel JPEGs: real pictures enlarged. With a sensor's grain they are as large as a phone's."""
+
+    def enlarge(sample: dict, files: dict[str, bytes]) -> None:
+        del sample["images"][DISTINCT_PHOTOS:]
+        resized(sample, files, (4032, 3024), grain=grain)
+
+    return coco(bench, count, f"photos-grain-{grain}", enlarge)
 
 
 def coco_flags(folder: pathlib.Path, output: object) -> list[str]:
     return [f"--input={folder}/instances.json", f"--images={folder}/images", f"--output={output}"]
 
 
-def coco_records(bench: Bench, count: int, *flags: str) -> pathlib.Path:
-    """What `pixrec convert` makes of `coco`. Delete the folder after a change to what is written."""
+def records(bench: Bench, source: pathlib.Path, *flags: str) -> pathlib.Path:
+    """What `pixrec convert` makes of a `coco` folder. Delete it after a change to what is written."""
 
     def make(folder: pathlib.Path) -> None:
-        bench.pixrec("convert", *coco_flags(coco(bench, count), folder), *flags, repeats=1)
+        bench.pixrec("convert", *coco_flags(source, folder), *flags, repeats=1)
 
-    return bench.generated("-".join([f"records-{count}", *(flag.strip("-") for flag in flags)]), make)
+    return bench.generated("-".join(["records", source.name, *(flag.strip("-") for flag in flags)]), make)

@@ -33,10 +33,12 @@ def model_garden(row: str):
 def decoding(row: str):
     """TensorFlow's JPEG and PNG decoders and next to nothing else, which no parser can beat."""
 
+    ratio = 8 if row == "small" else 1
+
     def decode(serialized):
         each = tf.io.FixedLenSequenceFeature([], tf.string, allow_missing=True)
         lists = tf.io.parse_single_example(serialized, {"image/encoded": each, "image/object/mask": each})
-        image = tf.io.decode_jpeg(lists["image/encoded"][0], 3, dct_method="INTEGER_ACCURATE")
+        image = tf.io.decode_jpeg(lists["image/encoded"][0], 3, ratio, dct_method="INTEGER_ACCURATE")
         if row != "masks":
             return image
         return image, tf.map_fn(lambda png: tf.io.decode_png(png, 1)[0, 0], lists["image/object/mask"], tf.uint8)

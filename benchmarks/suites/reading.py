@@ -1,42 +1,19 @@
 """Reading for training. Times are for one example."""
 
 import collections
-import io
 import pathlib
 import sys
 from collections.abc import Iterable, Iterator
-
-import PIL.Image
 
 import pixrec
 from benchmarks import workloads
 from benchmarks.harness import PEERS, Bench, Row, Timing, UnavailableError
 
 DECODER = "Model Garden's decoder"
-_ENLARGEMENT = 6
-
-
-def large_photos(bench: Bench, count: int) -> pathlib.Path:
-    """Records of COCO's photos enlarged to about 10 megapixels, with boxes."""
-
-    def make(folder: pathlib.Path) -> None:
-        sample, images = workloads.coco_sample(bench)
-        sample["images"], files = sample["images"][:10], {}
-        for entry in sample["images"]:
-            entry["width"], entry["height"] = size = entry["width"] * _ENLARGEMENT, entry["height"] * _ENLARGEMENT
-            buffer = io.BytesIO()
-            PIL.Image.open(images / entry["file_name"]).resize(size).save(buffer, "JPEG", quality=90)
-            files[entry["file_name"]] = buffer.getvalue()
-        for annotation in sample["annotations"]:
-            annotation["bbox"] = [side * _ENLARGEMENT for side in annotation["bbox"]]
-        workloads.write_repeated(folder, sample, files, count)
-        bench.pixrec("convert", *workloads.coco_flags(folder, folder / "records"), "--masks=false", repeats=1)
-
-    return bench.generated(f"reading-large-{count}", make) / "records"
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    records = workloads.coco_records(bench, bench.count(1000))
+    records = workloads.records(bench, workloads.coco(bench, bench.count(1000)))
     yield from _scans(bench, records)
 
     def epoch(library: str, row: str, folder: pathlib.Path) -> Timing:
@@ -49,9 +26,12 @@ def run(bench: Bench) -> Iterator[Row]:
         yield Row(work, "tf.data", ours, DECODER, epoch("model_garden", row, records), target)
         limit = epoch("decoding", row, records)
         yield Row(work, "tf.data", ours, "TensorFlow's image decoders alone", limit, 0.9 if row == "masks" else None)
-    large = large_photos(bench, bench.count(300))
-    ours, peer = (epoch(library, "small", large) for library in ("pixrec", "model_garden"))
-    yield Row("Large photos at 320 x 320", "tf.data", ours, f"{DECODER}, then a resize", peer, 2)
+    for grain, work in ((0, "Smooth"), (3, "Grainy")):
+        large = workloads.records(bench, workloads.photos(bench, bench.count(300), grain), "--nomasks")
+        ours, peer, limit = (epoch(library, "small", large) for library in ("pixrec", "model_garden", "decoding"))
+        work = f"{work} 12-megapixel photos at 320 x 320"
+        yield Row(work, "tf.data", ours, f"{DECODER}, then a resize", peer, 2)
+        yield Row(work, "tf.data", ours, "TensorFlow's JPEG decoder alone, at 1/8", limit, 0.9)
 
 
 def _scans(bench: Bench, records: pathlib.Path) -> Iterator[Row]:

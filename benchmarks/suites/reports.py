@@ -15,7 +15,7 @@ def run(bench: Bench) -> Iterator[Row]:
     count = bench.count(10_000)
     images = workloads.coco(bench, count)
     for work, flags in (("with masks", ()), ("boxes only", ("--nomasks",))):
-        records = workloads.coco_records(bench, count, *flags)
+        records = workloads.records(bench, images, *flags)
         peer = bench.process(sys.executable, PEERS / "tf_read_and_parse.py", records / "*.tfrecord")
         ours = bench.pixrec("verify", records)
         yield Row(f"verify, {work}", "command", ours, TENSORFLOW, peer, 2)
@@ -26,7 +26,7 @@ def run(bench: Bench) -> Iterator[Row]:
         remark = f"page {(bench.output / 'report.html').stat().st_size / 1e6:.1f} MB"
         yield Row(f"report, {work}", "command", ours, "the conversion", conversion, 1, remark)
 
-    records = workloads.coco_records(bench, count)
+    records = workloads.records(bench, images)
     yield Row("inspect", "command", bench.pixrec("inspect", records))
     yield Row("preview of 12", "command", bench.pixrec("preview", records, f"--output={bench.output}/sheet.png"))
     yield Row("verify --decode", "command", bench.pixrec("verify", _tenth(bench), "--decode", repeats=1), remark=TENTH)
@@ -42,4 +42,4 @@ def run(bench: Bench) -> Iterator[Row]:
 
 
 def _tenth(bench: Bench, *flags: str) -> pathlib.Path:
-    return workloads.coco_records(bench, bench.count(1_000), *flags)
+    return workloads.records(bench, workloads.coco(bench, bench.count(1_000)), *flags)

@@ -1,6 +1,5 @@
 """A set the size of COCO's train split, with its annotations and small image files; and runs that are killed."""
 
-import collections
 import hashlib
 import io
 import os
@@ -21,15 +20,10 @@ from benchmarks.harness import Bench, Row, Timing
 _KILLS = 50
 
 
-def _blank_coco(bench: Bench, count: int) -> pathlib.Path:
-    def make(folder: pathlib.Path) -> None:
-        coco, _ = workloads.coco_sample(bench)
-        files = collections.defaultdict(io.BytesIO)
-        for image in coco["images"]:
-            PIL.Image.new("RGB", (image["width"], image["height"]), "grey").save(files[image["file_name"]], "JPEG")
-        workloads.write_repeated(folder, coco, {name: file.getvalue() for name, file in files.items()}, count)
-
-    return bench.generated(f"blank-coco-{count}", make)
+def _blank(sample: dict, files: dict[str, bytes]) -> None:
+    for image in sample["images"]:
+        PIL.Image.new("RGB", (image["width"], image["height"]), "grey").save(buffer := io.BytesIO(), "JPEG")
+        files[image["file_name"]] = buffer.getvalue()
 
 
 def _digests(folder: pathlib.Path) -> dict[pathlib.Path, bytes]:
@@ -57,7 +51,7 @@ def _kills(bench: Bench) -> Row:
 def run(bench: Bench) -> Iterator[Row]:
     per_image = []
     for count in (bench.count(11_800), bench.count(118_000)):
-        flags = workloads.coco_flags(_blank_coco(bench, count), bench.output)
+        flags = workloads.coco_flags(workloads.coco(bench, count, "blank", _blank), bench.output)
         timing = bench.pixrec("convert", *flags, repeats=1)
         per_image.append(timing.seconds / count)
         remark = f"{per_image[-1] * 1e6:.0f} µs an image, {per_image[-1] / per_image[0] - 1:+.0%}"

@@ -1,8 +1,6 @@
 """Augmentation against Albumentations, and shrinking large photos against Pillow."""
 
-import io
 import os
-import pathlib
 import sys
 from collections.abc import Callable, Iterator
 
@@ -15,11 +13,10 @@ from benchmarks.harness import PEERS, Bench, Row, UnavailableError
 from benchmarks.peers.pillow_shrink import shrunk
 from pixrec import transforms as T  # noqa: N812
 from pixrec.codecs import opencv
+from pixrec.datasets.workers import keep_freed_memory
 from pixrec.values import Image, Instances, Sample, boxes
 
 MAX_SIDE = 640
-_PHOTO_WIDTH, _PHOTO_HEIGHT = 4032, 3024
-_DISTINCT_PHOTOS = 6
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -98,6 +95,7 @@ def with_dense_masks(sample: Sample) -> Sample:
 
 def augmentation(bench: Bench) -> Iterator[Row]:
     opencv.load().setNumThreads(0)
+    keep_freed_memory()  # For both. Otherwise page faults slow the peer more, since it allocates more.
     samples = decoded_samples(bench)
     for side, antialias, remark in (
         (640, False, "enlarges"),
@@ -110,40 +108,19 @@ def augmentation(bench: Bench) -> Iterator[Row]:
             yield Row(f"Crop, resize, flip and pad to {side}", f"from {form}", ours, "Albumentations", peer, 2, remark)
 
 
-def _photos(bench: Bench, count: int) -> pathlib.Path:
-    """12-megapixel JPEGs as large as a phone's: real pictures enlarged, with a sensor's grain."""
-
-    def make(folder: pathlib.Path) -> None:
-        coco, images = workloads.coco_sample(bench)
-        grain = np.random.default_rng(0).normal(0, 3, (_PHOTO_HEIGHT, _PHOTO_WIDTH, 1)).astype(np.float32)
-        files, entries = {}, coco["images"][:_DISTINCT_PHOTOS]
-        for entry in entries:
-            large = PIL.Image.open(images / entry["file_name"]).convert("RGB").resize((_PHOTO_WIDTH, _PHOTO_HEIGHT))
-            buffer = io.BytesIO()
-            PIL.Image.fromarray((np.asarray(large) + grain).clip(0, 255).astype(np.uint8)).save(
-                buffer, "JPEG", quality=90
-            )
-            files[entry["file_name"]] = buffer.getvalue()
-        entries = [entry | {"width": _PHOTO_WIDTH, "height": _PHOTO_HEIGHT} for entry in entries]
-        one_box = [{"image_id": entry["id"], "category_id": 1, "bbox": [100, 100, 900, 900]} for entry in entries]
-        workloads.write_repeated(folder, coco | {"images": entries, "annotations": one_box}, files, count)
-
-    return bench.generated(f"photos-{count}", make)
-
-
 def _psnr(first: object, second: object) -> float:
     return float(10 * np.log10(255**2 / np.mean((np.asarray(first, float) - np.asarray(second, float)) ** 2)))
 
 
 def shrinking(bench: Bench) -> Iterator[Row]:
-    folder = _photos(bench, bench.count(300))
+    folder = workloads.photos(bench, bench.count(300))
     peer = bench.process(
         sys.executable, PEERS / "pillow_shrink.py", folder / "images", bench.output, MAX_SIDE, repeats=1
     )
-    names = sorted(path.name for path in bench.output.iterdir())[:_DISTINCT_PHOTOS]
+    names = sorted(path.name for path in bench.output.iterdir())[: workloads.DISTINCT_PHOTOS]
     exact = {name: shrunk(folder / "images" / name, MAX_SIDE) for name in names}
     peer_psnr = np.mean([_psnr(PIL.Image.open(bench.output / name), exact[name]) for name in names])
-    ours = bench.pixrec("convert", *workloads.coco_flags(folder, bench.output), f"--max_side={MAX_SIDE}")
+    ours = bench.pixrec("convert", *workloads.coco_flags(folder, bench.output), f"--max_side={MAX_SIDE}", "--nomasks")
     written = {sample["filename"]: sample["image"] for sample in pixrec.open(bench.output)}
     our_psnr = np.mean([_psnr(written[name].array, exact[name]) for name in names])
     remark = f"PSNR against Pillow's pixels before saving: {our_psnr:.1f} dB; its own files {peer_psnr:.1f} dB"

@@ -2,41 +2,20 @@
 
 import collections
 import functools
-import io
 import json
 import pathlib
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-import PIL.Image
 import pycocotools.mask
 
 from benchmarks import workloads
 from benchmarks.harness import PEERS, Bench, Row
 from benchmarks.suites import coco
 
-Change = Callable[[dict, dict[str, bytes]], None]
-"""Rewrites the sample's annotations and image files in place."""
-
-
-def _resized(size: tuple[int, int] | None, format: str, sample: dict, files: dict[str, bytes]) -> None:
-    scales = {}
-    for image in sample["images"]:
-        picture = PIL.Image.open(io.BytesIO(files[image["file_name"]])).convert("RGB")
-        picture, buffer = picture.resize(size or picture.size), io.BytesIO()
-        picture.save(buffer, format, quality=92)
-        files[image["file_name"]] = buffer.getvalue()
-        scales[image["id"]] = (picture.width / image["width"], picture.height / image["height"])
-        image.update(width=picture.width, height=picture.height)
-    sample["annotations"] = [each for each in sample["annotations"] if not each["iscrowd"]]
-    for each in sample["annotations"]:
-        scale = scales[each["image_id"]]
-        each["bbox"] = (np.reshape(each["bbox"], (2, 2)) * scale * 0.999).round(2).ravel().tolist()
-        each["segmentation"] = [
-            (np.reshape(part, (-1, 2)) * scale).round(2).ravel().tolist() for part in each["segmentation"]
-        ]
+_as_png = functools.partial(workloads.resized, format="PNG")
 
 
 def _crowded(sample: dict, files: dict[str, bytes]) -> None:
@@ -55,16 +34,6 @@ def _as_rle(sample: dict, files: dict[str, bytes]) -> None:
             flat = pycocotools.mask.decode(pycocotools.mask.merge(parts)).ravel("F")
             counts = np.diff(np.diff(flat, prepend=0).nonzero()[0], prepend=0, append=len(flat))
             each.update(iscrowd=1, segmentation={"size": sizes[each["image_id"]], "counts": counts.tolist()})
-
-
-def _changed(bench: Bench, name: str, count: int, change: Change) -> pathlib.Path:
-    def make(folder: pathlib.Path) -> None:
-        sample, images = workloads.coco_sample(bench)
-        files = {path.name: path.read_bytes() for path in images.iterdir()}
-        change(sample, files)
-        workloads.write_repeated(folder, sample, files, count)
-
-    return bench.generated(f"{name}-{count}", make)
 
 
 def _panoptic(bench: Bench, count: int) -> pathlib.Path:
@@ -100,16 +69,16 @@ def run(bench: Bench) -> Iterator[Row]:
     yield Row("`import pixrec`", "library", bench.process(sys.executable, "-c", "import pixrec"), remark="target 0.3 s")
     yield Row("`pixrec --help`", "command", bench.pixrec("--help"), remark="target 0.3 s")
     yield from _beside_the_script(bench, "20 images with masks", workloads.coco(bench, 20), True)
-    changes: list[tuple[str, str, int, Change, bool]] = [
-        ("thumbnails", "thumbnails with boxes", 200_000, functools.partial(_resized, (64, 48), "JPEG"), False),
-        ("large", "12-megapixel photos with masks", 100, functools.partial(_resized, (4000, 3000), "JPEG"), True),
-        ("crowded", "images of 1,000 masks each", 50, _crowded, True),
-        ("rle", "images with RLE masks only", 2_000, _as_rle, True),
-        ("png", "PNG photos with boxes", 2_000, functools.partial(_resized, None, "PNG"), False),
-    ]
-    for name, what, full, change, masks in changes:
+    thumbnails = functools.partial(workloads.resized, size=(64, 48))
+    for what, full, make, masks in (
+        ("thumbnails with boxes", 200_000, functools.partial(workloads.coco, name="small", change=thumbnails), False),
+        ("12-megapixel photos with masks", 100, workloads.photos, True),
+        ("images of 1,000 masks each", 50, functools.partial(workloads.coco, name="crowded", change=_crowded), True),
+        ("images with RLE masks only", 2_000, functools.partial(workloads.coco, name="rle", change=_as_rle), True),
+        ("PNG photos with boxes", 2_000, functools.partial(workloads.coco, name="png", change=_as_png), False),
+    ):
         count = bench.count(full)
-        yield from _beside_the_script(bench, f"{count:,} {what}", _changed(bench, name, count, change), masks)
+        yield from _beside_the_script(bench, f"{count:,} {what}", make(bench, count), masks)
 
     count = bench.count(2_000)
     folder = workloads.coco(bench, count)
