@@ -22,7 +22,10 @@ class Runs:
         self.shape = ids.shape
         flat = ids.ravel()
         self.edges = np.concatenate([[0], (flat[1:] != flat[:-1]).nonzero()[0] + 1, [flat.size]])
-        distinct, self.places = np.unique(flat[self.edges[:-1]], return_inverse=True)
+        values = flat.take(self.edges[:-1])
+        # Of the ways to call np.unique, only this one sorts plainly, which is the quickest for so few ids.
+        distinct, _ = np.unique(values, return_counts=True)
+        self.places = distinct.searchsorted(values)
         self.present: list[int] = distinct.tolist()
 
     def painted(self, values: Sequence[int]) -> Array:
