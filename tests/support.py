@@ -94,7 +94,7 @@ def contents(folder, pattern="**/*"):
 def python_environment(**variables):
     """The environment in which another Python imports the pixrec under test."""
     path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    return {**os.environ, "PYTHONPATH": path, **variables}
+    return {**os.environ, "PYTHONPATH": path, "PYTHONSAFEPATH": "", **variables}
 
 
 def run_python(*arguments, check=True, **options):

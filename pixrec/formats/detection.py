@@ -71,7 +71,7 @@ def detect(
         raise InputError(f"The format is {format!r}, but must be one of {', '.join(FORMATS)}.")
     paths = (None if path is None else storage.absolute(path) for path in (images, labels))
     inputs = Inputs.of(storage.absolute(input), *paths)
-    format = format or ("rgbd" if "depth" in options else None)
+    format = format or ("rgbd" if options.keys() & {"depth", "depth_scale", "intrinsics", "poses"} else None)
     format = format or (_of_file(inputs.annotations) if inputs.is_file else _of_folder(inputs))
     source_type = FORMATS[format].load()
     if unknown := sorted(options.keys() - inspect.signature(source_type).parameters.keys()):

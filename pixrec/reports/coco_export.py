@@ -86,6 +86,7 @@ def export(
     if format != "coco":
         raise InputError(f"The format is {format!r}, but must be 'coco'.")
     output, datasets = storage.absolute(output), open_splits(path, split)
+    datasets = [each for each in datasets if each.split != features.CLOUD_SPLIT] or datasets
     with Workers(workers) as pool:
         listings = [list(pool.each(_list, parts_of([dataset]))) for dataset in datasets]
         categories = coco_entries.categories(datasets, {pair for its in listings for _, seen in its for pair in seen})

@@ -59,7 +59,7 @@ def test_bad_samples_are_listed_as_on_the_pool(shapes, tmp_path):
     [
         (["--runner=FnApiRunner", "--numshards=3"], "--numshards is a flag of neither"),
         (["--runner=FnApiRunner", "--direct_num_workers=many"], "a value that it cannot take"),
-        (["--runner=Nonesuch"], "Nonesuch"),
+        pytest.param(["--runner=Nonesuch"], "Nonesuch", marks=pytest.mark.slow),  # Builds a wheel.
         (["--runner=DataflowRunner"], "cannot reach the local path"),
     ],
 )

@@ -229,6 +229,7 @@ def test_a_database_in_a_bucket(root, tmp_path, bucket):
 def test_the_reports_work(dataset, tmp_path):
     convert(formats.Co3d(dataset, load="all"), out := tmp_path / "out")
     support.run_pixrec("verify", out)
+    assert "train: 6 images" in support.run_pixrec("export", out, f"--output={tmp_path / 'coco'}").stdout
     assert "camera" in support.run_pixrec("inspect", out).stdout
     for command, file in (("preview", "sheet.png"), ("report", "report.html")):
         support.run_pixrec(command, out, f"--output={tmp_path / file}")

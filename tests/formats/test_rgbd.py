@@ -188,7 +188,7 @@ def test_replica_scenes_have_their_own_trajectories(tmp_path):
     for x, scene in enumerate(("office0", "room1")):
         write_frames(root / scene / "results", ["frame000000.jpg"], ["depth000000.png"])
         support.write(root / scene / "traj.txt", f"1 0 0 {x} 0 1 0 0 0 0 1 0 0 0 0 1".encode())
-    samples, _ = converted(root, format="rgbd", intrinsics="5,5,3.5,2.5", poses=root)
+    samples, _ = converted(root, intrinsics="5,5,3.5,2.5", poses=root)
     assert [samples[name]["camera"].pose[0, 3] for name in sorted(samples)] == [0, 1]
 
 
@@ -207,7 +207,7 @@ def test_kittis_selection_has_intrinsics_for_each_frame(tmp_path):
         depths = [f"{kind}/{name(kind)}.png" for kind in ("velodyne_raw", "groundtruth_depth")]
         write_frames(root, [f"image/{name('image')}.png"], depths)
         support.write(root / f"intrinsics/{name('image')}.txt", f"{frame} 0 3.5 0 5 2.5 0 0 1".encode())
-    samples, _ = converted(root, format="rgbd", intrinsics=root / "intrinsics")
+    samples, _ = converted(root, intrinsics=root / "intrinsics")
     found = [(each["camera"].K[0, 0], each["depth"].array[0, 0]) for each in samples.values()]
     assert sorted(found) == [(5, 1001), (6, 1001)]
 
@@ -287,3 +287,11 @@ def test_a_raw_sensor_dump_is_not_taken_for_depth(tmp_path):
     samples, findings = converted(root)
     np.testing.assert_array_equal(samples["rgb/sound.jpg"]["depth"].array, ramp)
     assert "depth" not in samples["rgb/dump.jpg"] and "bytes swapped" in findings
+
+
+@pytest.mark.parametrize(("stem", "farthest"), [("frame-000001", 0), ("1", 65.535)])
+def test_65535_is_invalid_only_where_the_dataset_says_so(tmp_path, stem, farthest):
+    write_frames(root := tmp_path / "in", [f"{stem}.color.jpg"])
+    rendered.save(root / f"{stem}.depth.png", np.array([[65535, 2000]], np.uint16))
+    (sample,) = converted(root)[0].values()
+    np.testing.assert_allclose(sample["depth"].metres, [[farthest, 2]], rtol=1e-6)

@@ -24,6 +24,8 @@ _DEPTH_WORD = re.compile(r"(?<![a-z])depths?(?:maps?)?(?![a-z])", re.IGNORECASE)
 _COLOUR_WORD = re.compile(r"(?<![a-z])(?:rgbs?|colou?rs?)(?![a-z])", re.IGNORECASE)
 _DISPARITY_WORD = re.compile(r"(?<![a-z])disp(?:arit(?:y|ies))?(?![a-z])", re.IGNORECASE)
 _SPLIT_FILE = re.compile(r"(.*/|)(train|test)split\.txt", re.IGNORECASE)
+_SEVEN_SCENES_DEPTH = re.compile(r"/frame-\d+\.depth\.png$")
+_SEVEN_SCENES_INVALID = 65535
 
 
 class _Job(msgspec.Struct, gc=False):
@@ -192,6 +194,10 @@ class _Load:
         elif _is_raw_dump(depth):
             loader.note("noted", "PGM with its bytes swapped, as in NYU's raw sensor dumps; depth left out", depth.path)
             depth = None
+        elif _SEVEN_SCENES_DEPTH.search(depth.path) and not (is_valid := depth.array != _SEVEN_SCENES_INVALID).all():
+            depth.check()
+            depth = depth.masked(is_valid)
+            loader.note("repaired", "depth of 65535, which 7-Scenes uses for invalid, written as 0")
         if image.orientation != 1:
             if loader.exif == "auto":
                 # Depth and intrinsics come from the sensor, like the stored pixels, unless the depth's shape says no.
