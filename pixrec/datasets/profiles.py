@@ -9,9 +9,10 @@ import numpy as np
 from pixrec import features
 from pixrec.codecs import rle
 from pixrec.codecs.header import Array
+from pixrec.datasets import transforming
 from pixrec.errors import InputError
 from pixrec.formats import Class, Listing, Loader
-from pixrec.values import Instances, LabelMap, Panoptic, Sample
+from pixrec.values import LabelMap, Panoptic, Sample
 
 _BYTE = 255
 _THINGS, _FIRST_STUFF = 1, 2
@@ -51,7 +52,7 @@ def _in_eight_bits(sample: Sample, loader: Loader) -> Sample:
 def _panoptic_maskrcnn(listing: Listing, classes: Sequence[Class]) -> Listing:
     objects = listing.schema.get("objects")
     if not isinstance(objects, features.Objects) or not objects.masks:
-        raise InputError("--profile=panoptic_maskrcnn needs instance masks. Do not pass --masks=false.")
+        raise InputError("--profile=panoptic_maskrcnn needs instance masks. Do not pass --nomasks.")
     listing = _panoptic_deeplab(listing, classes)
     stuff = [each for each in classes if not each.is_thing]
     # The trainer gets a category back by adding its stuff_classes_offset, so all stuff moves by one amount.
@@ -90,41 +91,57 @@ def _deeplab2(listing: Listing, classes: Sequence[Class]) -> Listing:
     spec = known.get((len(classes), classes[0].name), features.PackedPanoptic())
     renumbered = [msgspec.structs.replace(each, id=number) for number, each in enumerate(classes, start=1)]
     others = {name: each for name, each in listing.classes.items() if name != "semantic"}
-    return listing.then(
-        _NumberPerClass({old.id: new.id for old, new in zip(classes, renumbered, strict=True)}, renumbered),
+    # A crop may drop a crowd from the objects and keep some of its pixels, so crowds are found before any transform.
+    steps = list(listing.steps)
+    place = next((n for n, step in enumerate(steps) if isinstance(step, transforming._Transforming)), len(steps))
+    steps.insert(place, _ZeroCrowds({each.id: each.name for each in classes}))
+    return dataclasses.replace(listing, steps=tuple(steps)).then(
+        _NumberPerClass({old.id: new.id for old, new in zip(classes, renumbered, strict=True)}),
         schema=listing.schema.replace({"semantic": None, "panoptic": spec}),
         classes=others | {"panoptic": renumbered},
     )
 
 
 @dataclasses.dataclass(frozen=True)
+class _ZeroCrowds:
+    """A crowd is instance 0. Only the objects know which they are, and those may come from another file."""
+
+    names: dict[int, str]
+
+    def __call__(self, sample: Sample, loader: Loader) -> Sample:
+        panoptic, objects = sample.get("panoptic"), sample.get("objects")
+        if panoptic is None or objects is None or objects.boxes is None or not np.any(objects.is_crowd):
+            return sample
+        category, instance = panoptic.category.array, panoptic.instance.array.copy()
+        for label in self.names.keys() & np.unique(category[instance > 0]).tolist():
+            own = objects if objects.texts is None else objects[objects.texts == self.names[label]]
+            if own.is_crowd.any():
+                ids = instance * (category == label)
+                instance[np.isin(ids, _crowds(ids, own.boxes, own.is_crowd))] = 0
+        return sample.replace(panoptic=Panoptic.of(panoptic.category, instance))
+
+
+def _crowds(ids: Array, boxes: Array, is_crowd: Array) -> Array:
+    """The ids nearest to a crowd's box, unless they fit a single object's better: the map may lack the crowd."""
+    present = np.setdiff1d(ids, [0])
+    distances = np.abs(boxes[:, None] - np.array([rle.dense_box(ids == each) for each in present])).sum(axis=2)
+    nearest = distances[is_crowd].argmin(axis=1)
+    found: Array = present[nearest[is_crowd[distances[:, nearest].argmin(axis=0)]]]
+    return found
+
+
+@dataclasses.dataclass(frozen=True)
 class _NumberPerClass:
-    """Instances count from 1 within each class, and a crowd is instance 0."""
+    """Instances count from 1 within each class."""
 
     ids: dict[int, int]
-    classes: list[Class]
 
     def __call__(self, sample: Sample, loader: Loader) -> Sample:
         if (panoptic := sample.get("panoptic")) is None:
             return sample.replace(semantic=None)
         category, old = _renumbered(panoptic.category.array, self.ids), panoptic.instance.array
-        objects, new = sample.get("objects"), np.zeros(old.shape, np.int32)
-        is_thing = old > 0
+        new, is_thing = np.zeros(old.shape, np.int32), old > 0
         for label in np.setdiff1d(category[is_thing], [0]).tolist():
             pixels = is_thing & (category == label)
-            present, places = np.unique(old[pixels], return_inverse=True)
-            is_single = ~_are_crowds(present, old * pixels, objects, self.classes[label - 1].name)
-            new[pixels] = (is_single.cumsum() * is_single)[places]
+            new[pixels] = np.unique(old[pixels], return_inverse=True)[1] + 1
         return sample.replace(panoptic=Panoptic.of(category, new), semantic=None)
-
-
-def _are_crowds(instances: Array, ids: Array, objects: Instances | None, name: str) -> Array:
-    """Only the objects know. They are matched by their boxes, since a transform may drop rows or masks be left out."""
-    are_crowds = np.zeros(len(instances), bool)
-    if objects is None or objects.is_crowd is None or objects.boxes is None:
-        return are_crowds
-    crowds = objects.boxes[objects.is_crowd & (objects.texts is None or objects.texts == name)]
-    if len(crowds):
-        boxes = np.array([rle.dense_box(ids == each) for each in instances])
-        are_crowds[np.abs(crowds[:, None] - boxes).sum(axis=2).argmin(axis=1)] = True
-    return are_crowds

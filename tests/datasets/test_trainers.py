@@ -1,5 +1,7 @@
 """Profiles, and the files that other tools read."""
 
+import types
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,29 @@ def test_deeplab2_counts_instances_per_class_and_gives_crowds_zero(tf, tmp_path,
     required = {f"image/{name}" for name in ("encoded", "filename", "format", "height", "width", "channels")}
     assert required <= support.examples(tmp_path)[0].keys()
     assert_read_back(tmp_path, CONTIGUOUS, PER_CLASS)
+
+
+def test_deeplab2_knows_a_crowd_that_a_crop_drops_from_the_objects(tmp_path):
+    crop = pixrec.transforms.RandomCrop(scale=(0.45, 0.45), aspect=(1, 1), allow_no_crop=False, thresholds=(0.3,))
+    pixrec.convert(sources.Scenes(), tmp_path, profile="deeplab2", transform=crop, seed=5)
+    for sample in pixrec.open(tmp_path):
+        objects, panoptic = sample["objects"], sample["panoptic"]
+        assert not objects.is_crowd.any()
+        singles = objects[objects.labels == 1].masks
+        is_person = panoptic.category.array == 1
+        np.testing.assert_array_equal(is_person & (panoptic.instance.array > 0), np.any(singles, axis=0))
+        assert is_person.sum() > np.sum(singles)
+
+
+def test_deeplab2_takes_no_single_object_for_a_crowd_that_the_map_lacks(tmp_path):
+    def erase_crowd(sample, loader):
+        return sample.replace(
+            panoptic=pixrec.values.Panoptic.of(CATEGORY * (INSTANCE != 3), INSTANCE * (INSTANCE != 3))
+        )
+
+    source = types.SimpleNamespace(scan=lambda scanner: sources.Scenes().scan(scanner).then(erase_crowd))
+    pixrec.convert(source, tmp_path, profile="deeplab2", workers=1)
+    np.testing.assert_array_equal(packed(tmp_path) % 1000, PER_CLASS)
 
 
 def test_deeplab2_gives_cityscapes_its_train_ids(tmp_path):
