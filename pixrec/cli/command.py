@@ -54,7 +54,9 @@ def refuse_extras(own: flags.FlagValues, extras: Sequence[str]) -> None:
         return
     name = extras[0].partition("=")[0]
     if not name.startswith("-"):
-        raise UsageError(f"Unexpected argument {extras[0]!r}.")
+        raise UsageError(
+            f"Unexpected argument {extras[0]!r}. Give a flag as --name=VALUE, and quote a glob or a path with spaces."
+        )
     guesses = difflib.get_close_matches(name.lstrip("-"), list(own), n=1)
     raise UsageError(f"Unknown flag {name}." + (f" Did you mean --{guesses[0]}?" if guesses else ""))
 

@@ -35,6 +35,8 @@ class _Stopped(KeyboardInterrupt):
 def main(arguments: Sequence[str]) -> int:
     """Runs one command line and returns its exit status."""
     name, rest = (arguments[0], arguments[1:]) if arguments else ("--help", ())
+    if name == "help" and rest:
+        name, rest = rest[0], ["--help"]
     if name in ("-h", "--help", "help"):
         print(_overview())
         return 0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pixrec.errors import InputError
 from pixrec.formats.base import ClassNames, Format, Inputs
-from pixrec.formats.files import IMAGE_SUFFIXES, Folder, listed, samples
+from pixrec.formats.files import IMAGE_SUFFIXES, Folder, folder_of, listed, samples
 from pixrec.records import storage
 
 _log = logging.getLogger(__name__)
@@ -135,6 +135,11 @@ def _dataset_parts(file: str) -> tuple[str, ...]:
 def _nothing_fits(folder: Folder) -> InputError:
     others = samples(folder.ending(".json", ".jsonl", ".xml", ".csv", ".tsv", ".txt"), 1)
     if not folder.has(*IMAGE_SUFFIXES):
+        if written := [folder_of(file) for file in folder.files if file.endswith("/manifest.json")]:
+            return InputError(
+                f"{folder.root} holds converted datasets: {listed(written)}. Pass one of them as --input, "
+                "or merge them with a quoted glob that matches their folders."
+            )
         return InputError(f"Found neither images nor annotations of a known format in {folder.root}. Check --input.")
     return InputError(
         f"{folder.root} holds {listed(others, 3)}, in no format that is known ({', '.join(FORMATS)}). Export the "

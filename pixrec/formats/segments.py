@@ -96,7 +96,10 @@ def coloured_ids(path: str, size: Size, segments: Mapping[int, Segment], loader:
         pixels = stored.array
         runs = Runs(fitted(packed(pixels) if pixels.shape[2] >= 3 else pixels[..., 0], size, loader))
         if runs.shape != size:
-            raise InputError(f"it is {describe_size(stored.size)}, but the image is {describe_size(size)}.")
+            raise InputError(
+                f"it is {describe_size(stored.size)}, but the image is {describe_size(size)}. "
+                "Pass --on_size_mismatch=rescale if the image was resized after labelling."
+            )
         if unknown := sorted(set(runs.present) - segments.keys() - {0}):
             raise InputError(f"it holds the segment id {unknown[0]}, which segments_info does not list.")
     for missing in sorted(segments.keys() - set(runs.present)):

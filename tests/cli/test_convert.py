@@ -23,8 +23,9 @@ def test_flagfile_and_no_heavy_imports(shapes, tmp_path):
     assert "image/object/mask" not in support.examples(tmp_path / "out")[0]
 
 
-def test_help_shows_only_the_commands_own_flags(capsys):
-    assert main(["convert", "--help"]) == 0
+@pytest.mark.parametrize("arguments", [["convert", "--help"], ["help", "convert"]])
+def test_help_shows_only_the_commands_own_flags(capsys, arguments):
+    assert main(arguments) == 0
     text = capsys.readouterr().out
     assert all(word in text for word in ("Examples:", "--[no]masks", "--num_shards"))
     assert "logtostderr" not in text
@@ -34,6 +35,7 @@ def test_help_shows_only_the_commands_own_flags(capsys):
     ("arguments", "status", "message"),
     [
         (["conver"], 2, "no command 'conver'"),
+        (["inspect", "train-0", "train-1"], 2, "quote a glob"),
         (["convert", "--output=o"], 2, "--input is required"),
         (["convert", "--input=i", "--output=o", "--numshards=2"], 2, "Did you mean --num_shards?"),
         (["convert", "--input=i", "--output=o", "--on_error=maybe"], 2, "fail|skip"),

@@ -27,6 +27,12 @@ def test_records_as_input(shapes, tmp_path, monkeypatch, input):
     assert len(pixrec.open("second", "val")) == 5
 
 
+def test_a_folder_of_converted_datasets_is_named_as_such(shapes, tmp_path, capsys):
+    assert main(["convert", f"--input={shapes}", f"--output={tmp_path}/batches/a", "--limit=1"]) == 0
+    assert main(["convert", f"--input={tmp_path}/batches", f"--output={tmp_path}/merged"]) == 1
+    assert "holds converted datasets: a." in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("flag", ["--split_fractions=0.8,0.2", "--rename_classes=a:b,a:c", "--mask_values=x:1"])
 def test_malformed_pairs(shapes, tmp_path, capsys, flag):
     assert main(["convert", f"--input={shapes}", f"--output={tmp_path}", flag]) == 2
