@@ -17,6 +17,7 @@ from pixrec.errors import InputError
 from pixrec.records import storage
 
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
+_FN_API = "apache_beam.runners.portability.fn_api_runner.fn_runner.FnApiRunner"  # Beam 2.65 has no short name for it.
 
 
 class Runner:
@@ -39,7 +40,7 @@ class Runner:
             )
             if self.is_local:
                 # DirectRunner would download a program from the internet first, and then fall back to this.
-                standard.runner = "FnApiRunner"
+                standard.runner = _FN_API
             elif self.is_dask:
                 _require("distributed", extra="dask")
                 standard.runner = _DASK
