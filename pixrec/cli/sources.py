@@ -96,6 +96,8 @@ def _holds_records(path: str) -> bool:
         has_records = any(map(_RECORD_FILE.search, files))
         if has_records and {"manifest.json", "dataset_info.json"} & set(files) and folder == path:
             return True
+        if "manifest.json" in files and "index" in folders:  # An earlier output.
+            continue
         if any("." in file[1:] and not (file.endswith(_BESIDE_RECORDS) or _RECORD_FILE.search(file)) for file in files):
             return False
         found = found or has_records

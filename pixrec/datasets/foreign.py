@@ -10,6 +10,7 @@ from pixrec.errors import DatasetError
 from pixrec.features import Schema
 from pixrec.features.survey import Survey
 from pixrec.formats import Class, pbtxt
+from pixrec.formats.files import Folder
 from pixrec.formats.splits import DEFAULT_SPLIT, split_in
 from pixrec.records import storage, tfrecord
 
@@ -29,7 +30,8 @@ def find(path: str) -> dict[str, list[str]]:
     if storage.is_file(path):
         root, names = storage.parent(path), [storage.base_name(path)]
     elif storage.is_folder(path):
-        names = _records_among(path, [name for name in storage.walk(path) if "/." not in f"/{name}"])
+        # Records that were converted into the folder would count twice.
+        names = _records_among(path, Folder(path).visible)
     elif wildcard := _WILDCARD.search(path):
         root = storage.parent(path[: wildcard.start()])
         matches = _matching(root, path[len(root) :].strip("/").split("/"))

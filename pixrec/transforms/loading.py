@@ -67,7 +67,8 @@ def _pictures(source: Any, layout: Layout | None, max_value: float | None) -> It
     elif isinstance(source, Image) or hasattr(source, "getexif"):
         yield _as_rgb((source if isinstance(source, Image) else Image(source)).upright().array, max_value)
     else:
-        array = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
+        tensor = source.float() if str(getattr(source, "dtype", "")) == "torch.bfloat16" else source  # NumPy lacks it.
+        array = np.asarray(tensor.detach().cpu() if hasattr(tensor, "detach") else tensor)
         if array.ndim not in (2, 3, 4) or array.dtype.kind not in "biuf":
             raise InputError(
                 f"expected a path, a PIL image, or pixels, but found {type(source).__name__} {array.shape}"

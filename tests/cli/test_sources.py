@@ -33,6 +33,14 @@ def test_a_folder_of_converted_datasets_is_named_as_such(shapes, tmp_path, capsy
     assert "holds converted datasets: a." in capsys.readouterr().err
 
 
+def test_an_output_inside_other_peoples_records_is_not_read_as_input(shapes, tmp_path):
+    pixrec.convert(support.shapes_source(shapes, "val"), tmp_path / "first")
+    support.write(tmp_path / "old/val.record", next((tmp_path / "first").glob("val-*")).read_bytes())
+    for _ in range(2):
+        assert main(["convert", f"--input={tmp_path}/old", f"--output={tmp_path}/old/new", "--overwrite"]) == 0
+        assert len(pixrec.open(tmp_path / "old/new")) == len(pixrec.open(tmp_path / "old")) == 24
+
+
 @pytest.mark.parametrize("flag", ["--split_fractions=0.8,0.2", "--rename_classes=a:b,a:c", "--mask_values=x:1"])
 def test_malformed_pairs(shapes, tmp_path, capsys, flag):
     assert main(["convert", f"--input={shapes}", f"--output={tmp_path}", flag]) == 2
