@@ -17,6 +17,7 @@ from pixrec.datasets.shard import write_shard
 from pixrec.datasets.summary import Summary
 from pixrec.datasets.workers import Workers
 from pixrec.errors import InputError
+from pixrec.features import CLOUD_SPLIT
 from pixrec.formats import Listing, Scanner, Source
 from pixrec.records import storage
 from pixrec.terminal import counted
@@ -82,7 +83,10 @@ def _scan(source: Source, settings: Settings, scanner: Scanner) -> Listing:
     publish.check_split_names(listing.splits)
     if not any(listing.splits.values()):
         raise InputError(f"There is nothing to convert: {listing.description or 'the source'} lists no images.")
-    sizes = ", ".join(f"{name} ({counted(len(items), 'image')})" for name, items in listing.splits.items())
+    sizes = ", ".join(
+        f"{name} ({counted(len(items), 'file' if name == CLOUD_SPLIT else 'image')})"
+        for name, items in listing.splits.items()
+    )
     _log.info("Found %s: %s.", listing.description or type(source).__name__, sizes)
     return listing
 

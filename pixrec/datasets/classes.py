@@ -33,7 +33,8 @@ def assign(listing: Listing, existing: Classes, scanner: Scanner) -> Listing:
         relabellings[name] = _Relabelling(new_ids, {each.id: each.name for each in kept})
         for each in kept:
             if new_ids[each.id] != each.id:
-                detail = f"{name} class {each.id} is written as {new_ids[each.id]}"
+                reason = "to match the folder's splits" if existing.get(name) else "as detectors take 0 for background"
+                detail = f"{name} class {each.id} is written as {new_ids[each.id]}, {reason}"
                 scanner.note(next(iter(listing.splits)), "repaired", "class renumbered", each.name, detail)
         _note_lookalikes(kept, next(iter(listing.splits)), scanner)
     if "objects" in relabellings:

@@ -3,7 +3,7 @@
 import dataclasses
 
 from pixrec import features
-from pixrec.datasets import classes, derivation, repair
+from pixrec.datasets import classes, derivation, profiles, repair
 from pixrec.datasets.settings import Settings
 from pixrec.features.selection import without_masks
 from pixrec.formats import Listing, Scanner
@@ -24,6 +24,7 @@ def prepare(listing: Listing, settings: Settings, existing: classes.Classes, sca
         listing = listing.then(derivation.without_masks)
     if not settings.masks:
         listing = dataclasses.replace(listing, schema=without_masks(listing.schema))
+    listing = profiles.before_transform(listing, settings.profile)
     if settings.transform is not None:
         from pixrec.datasets import transforming
 
@@ -31,8 +32,6 @@ def prepare(listing: Listing, settings: Settings, existing: classes.Classes, sca
     if "presence" in settings.derive:  # After the transform, which may crop objects away.
         listing = derivation.with_presence(listing)
     if settings.profile != "default":
-        from pixrec.datasets import profiles
-
         listing = profiles.apply(listing, settings.profile)
     if any(isinstance(spec, features.Objects) and spec.masks for spec in listing.schema.values()):
         listing = listing.then(repair.audit_masks)

@@ -9,13 +9,18 @@ import numpy as np
 from pixrec import features
 from pixrec.codecs import rle
 from pixrec.codecs.header import Array
-from pixrec.datasets import transforming
 from pixrec.errors import InputError
 from pixrec.formats import Class, Listing, Loader
 from pixrec.values import LabelMap, Panoptic, Sample
 
 _BYTE = 255
 _THINGS, _FIRST_STUFF = 1, 2
+
+
+def before_transform(listing: Listing, profile: str) -> Listing:
+    """A crop may drop a crowd from the objects and keep some of its pixels, so DeepLab2's are found first."""
+    names = {each.id: each.name for each in listing.classes.get("panoptic", ()) if each.id > 0}
+    return listing.then(_ZeroCrowds(names)) if profile == "deeplab2" else listing
 
 
 def apply(listing: Listing, profile: str) -> Listing:
@@ -91,11 +96,7 @@ def _deeplab2(listing: Listing, classes: Sequence[Class]) -> Listing:
     spec = known.get((len(classes), classes[0].name), features.PackedPanoptic())
     renumbered = [msgspec.structs.replace(each, id=number) for number, each in enumerate(classes, start=1)]
     others = {name: each for name, each in listing.classes.items() if name != "semantic"}
-    # A crop may drop a crowd from the objects and keep some of its pixels, so crowds are found before any transform.
-    steps = list(listing.steps)
-    place = next((n for n, step in enumerate(steps) if isinstance(step, transforming._Transforming)), len(steps))
-    steps.insert(place, _ZeroCrowds({each.id: each.name for each in classes}))
-    return dataclasses.replace(listing, steps=tuple(steps)).then(
+    return listing.then(
         _NumberPerClass({old.id: new.id for old, new in zip(classes, renumbered, strict=True)}),
         schema=listing.schema.replace({"semantic": None, "panoptic": spec}),
         classes=others | {"panoptic": renumbered},

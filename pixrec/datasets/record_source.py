@@ -145,8 +145,10 @@ class _Load:
     def __call__(self, item: Item, loader: Loader) -> Sample:
         record = Record.parse(self._payload(item.files[0], *item.data))
         sample = self.schema.decode(record, measure=self.is_foreign)
-        if "image" in self.schema and "image" not in sample and "image/height" in record:
-            raise InputError("the record gives the size of an image, but holds none, unlike the others.")
+        if "image" not in sample and "image/height" in record:
+            if "image" in self.schema:
+                raise InputError("the record gives the size of an image, but holds none, unlike the others.")
+            loader.note("noted", "record that gives the size of an image, but holds none")
         tables = {name: value for name, value in sample.items() if isinstance(value, Instances)}
         tables = {name: self._objects(name, objects, loader) for name, objects in tables.items()}
         # Unlike the decoded name, this one keeps bytes that are not UTF-8.

@@ -7,7 +7,6 @@ import pytest
 import pixrec
 from pixrec import ConversionError, InputError, formats, values
 from pixrec import transforms as T  # noqa: N812
-from pixrec.datasets.record_source import Records
 from pixrec.reports import drawing
 from tests import rendered, support
 
@@ -116,9 +115,9 @@ def test_max_points_is_seeded_and_any_number_of_workers_writes_the_same(dataset,
 
 def test_resharding_loses_nothing(dataset, tmp_path):
     convert(formats.Co3d(dataset, load="all"), tmp_path / "a", transform=T.FramePreset(64))
-    convert(Records(tmp_path / "a"), tmp_path / "b", num_shards=2, seed=5)
+    convert(pixrec.Records(tmp_path / "a"), tmp_path / "b", num_shards=2, seed=5)
     assert sorted(support.payloads(tmp_path / "a")) == sorted(support.payloads(tmp_path / "b"))
-    convert(Records(tmp_path / "a", split="test"), tmp_path / "c")
+    convert(pixrec.Records(tmp_path / "a", split="test"), tmp_path / "c")
     assert all("point_cloud" in sample for sample in pixrec.open(tmp_path / "c"))
 
 
