@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import pathlib
+import re
 import shutil
 import statistics
 import subprocess
@@ -33,6 +34,7 @@ class Timing:
     """Peak resident bytes, summed. Pages that processes share count for each."""
     reported_seconds: float | None = None
     """What the process printed as "seconds=...": its time after its imports."""
+    output_bytes: int = 0
 
     def after_imports(self) -> "Timing":
         assert self.reported_seconds is not None
@@ -93,8 +95,20 @@ class Bench:
         for _ in range(repeats or self.repeats):
             shutil.rmtree(self.output, ignore_errors=True)
             os.sync()
-            timings.append(_time_process([str(part) for part in command]))
-        return sorted(timings, key=lambda timing: timing.seconds)[(len(timings) - 1) // 2]
+            _warm(self._inputs_of(command))
+            timing = _time_process([str(part) for part in command])
+            timings.append(dataclasses.replace(timing, output_bytes=_folder_bytes(self.output)))
+        return _median(timings)
+
+    def in_turn(self, *measurements: Callable[["Bench"], Timing]) -> list[Timing]:
+        """The median of each, over rounds in which each runs once, so that a machine's slow spells hit them alike."""
+        once = dataclasses.replace(self, repeats=1)
+        rounds = [[measure(once) for measure in measurements] for _ in range(self.repeats)]
+        return [_median(timings) for timings in zip(*rounds, strict=True)]
+
+    def _inputs_of(self, command: Sequence[object]) -> set[pathlib.Path]:
+        found = (re.search(rf"{re.escape(str(self.work))}/[^/]+", str(part)) for part in command)
+        return {pathlib.Path(match[0]) for match in found if match}
 
     def pixrec(self, *arguments: object, repeats: int | None = None) -> Timing:
         return self.process(sys.executable, "-m", "pixrec", *arguments, repeats=repeats)
@@ -108,6 +122,18 @@ class Bench:
             function()
             seconds.append(time.perf_counter() - started)
         return Timing(statistics.median(seconds) / per)
+
+
+def _median(timings: Sequence[Timing]) -> Timing:
+    return sorted(timings, key=lambda timing: timing.seconds)[(len(timings) - 1) // 2]
+
+
+def _warm(paths: Iterable[pathlib.Path]) -> None:
+    """Reads the inputs, which may have left the page cache."""
+    for path in paths:
+        for file in path.rglob("*") if path.is_dir() else ():
+            if file.is_file():
+                file.read_bytes()
 
 
 def _time_process(command: Sequence[str]) -> Timing:
@@ -135,7 +161,7 @@ def _time_process(command: Sequence[str]) -> Timing:
     return Timing(seconds, peaks[0] or None, peaks[1] or None, reported[-1] if reported else None)
 
 
-def folder_bytes(folder: pathlib.Path) -> int:
+def _folder_bytes(folder: pathlib.Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from benchmarks import workloads
-from benchmarks.harness import PEERS, Bench, Row, Timing, folder_bytes
+from benchmarks.harness import PEERS, Bench, Row, Timing
 
 SCRIPT = "Model Garden's script"
 _LIBRARY_CALL = """
@@ -27,26 +27,21 @@ def model_garden(bench: Bench, folder: pathlib.Path, *flags: str) -> Timing:
     )
 
 
-def copying(bench: Bench, *folders: pathlib.Path) -> Timing:
-    return bench.process(sys.executable, PEERS / "copy_files.py", bench.output, *folders)
+def _rows(bench: Bench, folder: pathlib.Path, work: str, masks: bool) -> Iterator[Row]:
+    peer, command, library, limit = bench.in_turn(
+        lambda once: model_garden(once, folder, f"--include_masks={masks}"),
+        lambda once: once.pixrec("convert", *workloads.coco_flags(folder, bench.output), f"--masks={masks}"),
+        lambda once: once.process(sys.executable, "-c", _LIBRARY_CALL, folder, bench.output, masks),
+        lambda once: once.process(sys.executable, PEERS / "copy_files.py", bench.output, folder / "images"),
+    )
+    remark = f"output {command.output_bytes / peer.output_bytes - 1:+.1%}; peer {peer.largest_process / 1e6:,.0f} MB"
+    yield Row(work, "command", command, SCRIPT, peer, 15, remark)
+    yield Row(work, "library", library, SCRIPT, peer, 15)
+    yield Row(work, "command", command, "the same, after its imports", peer.after_imports())
+    yield Row(work, "command", command, "copying the files", limit, None if masks else 0.5)
 
 
 def run(bench: Bench) -> Iterator[Row]:
     folder = workloads.coco(bench, bench.count(10_000))
-    for work, masks in (("COCO with masks", True), ("COCO boxes only", False)):
-        peer = model_garden(bench, folder, f"--include_masks={masks}")
-        peer_bytes = folder_bytes(bench.output)
-        ours = bench.pixrec("convert", *workloads.coco_flags(folder, bench.output), f"--masks={masks}")
-        remark = f"output {folder_bytes(bench.output) / peer_bytes - 1:+.1%}; peer {peer.largest_process / 1e6:,.0f} MB"
-        yield Row(work, "command", ours, SCRIPT, peer, 15, remark)
-        yield Row(
-            work,
-            "library",
-            bench.process(sys.executable, "-c", _LIBRARY_CALL, folder, bench.output, masks),
-            SCRIPT,
-            peer,
-            15,
-        )
-        yield Row(work, "command", ours, "the same, after its imports", peer.after_imports())
-        if not masks:
-            yield Row(work, "command", ours, "copying the files", copying(bench, folder / "images"), 0.5)
+    yield from _rows(bench, folder, "COCO with masks", True)
+    yield from _rows(bench, folder, "COCO boxes only", False)
