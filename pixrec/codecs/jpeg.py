@@ -78,7 +78,7 @@ def looks_sound(data: bytes) -> bool:
     # In compressed data, 0xFF is followed by 0 unless it begins a marker.
     body = np.frombuffer(data, np.uint8, offset=end)
     begins_marker = body[:-1] == 0xFF
-    begins_marker &= body[1:] != 0
+    np.minimum(flags := begins_marker.view(np.uint8), body[1:], out=flags)  # "And the next is not 0", in one pass.
     body_start, position, next_restart = end, -1, _RST0
     while len(rest := begins_marker[position + 1 :]) and rest[step := int(rest.argmax())]:
         position += 1 + step

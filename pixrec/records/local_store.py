@@ -11,6 +11,7 @@ from typing import IO, Any
 from pixrec.records.stores import Stamp
 
 _WRITE_BACK_BYTES = 4 << 20
+_BUFFER_BYTES = 1 << 20
 
 
 class _EagerFile(io.BufferedWriter):
@@ -75,7 +76,7 @@ class LocalStore:
     def create(self, path: str) -> Iterator[IO[bytes]]:
         temporary = f"{os.path.dirname(path) or '.'}/.pixrec-{os.urandom(8).hex()}.tmp"
         try:
-            with _EagerFile(_open_new(temporary)) as file:
+            with _EagerFile(_open_new(temporary), _BUFFER_BYTES) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

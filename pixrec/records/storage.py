@@ -103,14 +103,12 @@ def is_folder(path: str) -> bool:
 
 def stamps(paths: Sequence[str]) -> list[Stamp | None]:
     """The size and version of each file, or None where there is none."""
-    by_store: dict[Store, list[str]] = {_LOCAL: [], _REMOTE: []}
-    for path in paths:
-        by_store[_store(path)].append(path)
-    found = {}
-    for store, its_paths in by_store.items():
-        with _attempt("look at", its_paths[0] if its_paths else ""):
+    stores, found = list(map(_store, paths)), {}
+    for store in set(stores):
+        its_paths = [path for path, its_store in zip(paths, stores, strict=True) if its_store is store]
+        with _attempt("look at", its_paths[0]):
             found[store] = iter(store.stamps(its_paths))
-    return [next(found[_store(path)]) for path in paths]
+    return [next(found[store]) for store in stores]
 
 
 def list_folder(folder: str) -> tuple[list[str], list[str]]:

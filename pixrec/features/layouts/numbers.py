@@ -65,7 +65,8 @@ class Array(Layout, frozen=True):
         if self.dtype in ("string", "bytes"):
             array = self._shaped(as_strings(value))
             # A file name that is not UTF-8 keeps its bytes.
-            values = [each.encode("utf-8", "surrogateescape") if isinstance(each, str) else each for each in array.flat]
+            texts = array.ravel().tolist()
+            values = [each.encode("utf-8", "surrogateescape") if isinstance(each, str) else each for each in texts]
         else:
             array = self._shaped(as_numbers(value, self._accepted_dtype))
             if self.dtype == "float64":

@@ -116,7 +116,7 @@ class Joiner:
 
 
 def _json_list(annotations: Sequence[msgspec.Raw]) -> bytes:
-    return b"[" + b",".join(annotations) + b"]"
+    return b"[%b]" % b",".join(annotations)
 
 
 def _class_lists(image: Image, part: Part) -> dict[str, list[int]]:
