@@ -1,4 +1,4 @@
-"""Times an epoch of tf.data: read_records.py pixrec|model_garden|decoding masks|boxes|small RECORDS REPEATS."""
+"""Times an epoch of tf.data: read_records.py pixrec|model_garden|decoding masks|boxes|small RECORDS."""
 
 import glob
 import statistics
@@ -46,7 +46,7 @@ def decoding(row: str):
     return decode
 
 
-def main(library: str, row: str, folder: str, repeats: str) -> None:
+def main(library: str, row: str, folder: str) -> None:
     if library == "pixrec":
         dataset = ours(row, folder)
     else:
@@ -54,11 +54,11 @@ def main(library: str, row: str, folder: str, repeats: str) -> None:
         records = tf.data.TFRecordDataset(sorted(glob.glob(f"{folder}/*.tfrecord")))
         dataset = records.map(decode, tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
     seconds = []
-    for _ in range(1 + int(repeats)):
+    for _ in range(3):  # The first builds the graph.
         started = time.perf_counter()
         count = sum(1 for _ in dataset)
         seconds.append((time.perf_counter() - started) / count)
-    print(f"seconds={statistics.median(seconds[1:])}")
+    print(f"seconds={statistics.mean(seconds[1:])}")
 
 
 if __name__ == "__main__":

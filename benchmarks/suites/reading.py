@@ -1,6 +1,7 @@
 """Reading for training. Times are for one example."""
 
 import collections
+import functools
 import pathlib
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,19 +17,22 @@ def run(bench: Bench) -> Iterator[Row]:
     records = workloads.records(bench, workloads.coco(bench, bench.count(1000)))
     yield from _scans(bench, records)
 
-    def epoch(library: str, row: str, folder: pathlib.Path) -> Timing:
-        python = bench.python(library) if library == "model_garden" else sys.executable
-        timing = bench.process(python, PEERS / "read_records.py", library, row, folder, bench.repeats, repeats=1)
-        return timing.after_imports()
+    def epochs(row: str, folder: pathlib.Path) -> list[Timing]:
+        """Ours, Model Garden's, and TensorFlow's decoders alone."""
+
+        def epoch(library: str, once: Bench) -> Timing:
+            python = once.python(library) if library == "model_garden" else sys.executable
+            return once.process(python, PEERS / "read_records.py", library, row, folder).after_imports()
+
+        return bench.in_turn(*(functools.partial(epoch, each) for each in ("pixrec", "model_garden", "decoding")))
 
     for row, work, target in (("masks", "Decode with masks", 2), ("boxes", "Decode boxes only", 1)):
-        ours = epoch("pixrec", row, records)
-        yield Row(work, "tf.data", ours, DECODER, epoch("model_garden", row, records), target)
-        limit = epoch("decoding", row, records)
-        yield Row(work, "tf.data", ours, "TensorFlow's image decoders alone", limit, 0.9 if row == "masks" else None)
+        ours, peer, limit = epochs(row, records)
+        yield Row(work, "tf.data", ours, DECODER, peer, target)
+        yield Row(work, "tf.data", ours, "TensorFlow's image decoders alone", limit, 0.9)
     for grain, work in ((0, "Smooth"), (3, "Grainy")):
         large = workloads.records(bench, workloads.photos(bench, bench.count(300), grain), "--nomasks")
-        ours, peer, limit = (epoch(library, "small", large) for library in ("pixrec", "model_garden", "decoding"))
+        ours, peer, limit = epochs("small", large)
         work = f"{work} 12-megapixel photos at 320 x 320"
         yield Row(work, "tf.data", ours, f"{DECODER}, then a resize", peer, 2)
         yield Row(work, "tf.data", ours, "TensorFlow's JPEG decoder alone, at 1/8", limit, 0.9)
