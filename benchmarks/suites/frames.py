@@ -76,7 +76,7 @@ def run(bench: Bench) -> Iterator[Row]:
     limit = bench.process(sys.executable, PEERS / "copy_files.py", bench.output, folder / "color", folder / "depth")
     yield Row(f"RGB-D, {count:,} frames", "command", ours, "copying the files", limit, 1 / 3)
 
-    count = bench.count(400)
+    count = bench.count(1_000)
     folder = bench.generated(f"co3d-{count}", functools.partial(_co3d, real=real, count=count))
     ours = bench.pixrec("convert", f"--input={folder}", f"--transform={folder}/preset.yaml", output)
     peer = bench.process(sys.executable, PEERS / "pillow_frames.py", folder, bench.output)

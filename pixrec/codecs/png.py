@@ -2,13 +2,12 @@
 
 import functools
 import struct
-import zlib
 from collections.abc import Iterator
 
 import numpy as np
 from isal import isal_zlib
 
-from pixrec.codecs import exif
+from pixrec.codecs import exif, zero_runs
 from pixrec.codecs.header import Array, Header, Size
 from pixrec.errors import InputError
 
@@ -22,8 +21,6 @@ _CHANNELS = {_GREY: 1, _GREY_ALPHA: 2, _RGB: 3, _PALETTE: 3, _RGBA: 4}
 _COLOUR_TYPES = {1: _GREY, 2: _GREY_ALPHA, 3: _RGB, 4: _RGBA}
 _BIT_DEPTHS = {_GREY: (1, 2, 4, 8, 16), _PALETTE: (1, 2, 4, 8)}
 _ZLIB_HEADER, _LAST_BLOCK, _ADLER_MODULUS = b"\x78\x01", b"\x03\x00", 65521
-BLANK_UNIT = 1 << 12
-_LARGEST_BLANK_PIECE = 64
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
@@ -90,7 +87,7 @@ def encode_mostly_blank(size: Size, band: Array, blank_before: int) -> bytes:
     """Encodes an 8-bit grey image whose filtered rows are zeros but for `band`, at a cost set by the band.
 
     `blank_before` is the number of bytes before the band. It and the number after are multiples of
-    BLANK_UNIT, except where the band reaches the end.
+    `zero_runs.UNIT`, except where the band reaches the end.
     """
     blank_after = size[0] * (size[1] + 1) - blank_before - len(band)
     compressor = isal_zlib.compressobj(1, wbits=-15)
@@ -98,20 +95,9 @@ def encode_mostly_blank(size: Size, band: Array, blank_before: int) -> bytes:
     # Zeros leave the low half of an Adler-32 alone, and each adds it to the high half.
     high, low = divmod(isal_zlib.adler32(band.data), 1 << 16)
     adler = struct.pack(">HH", (high + blank_before + low * blank_after) % _ADLER_MODULUS, low)
-    pieces = (b"IDAT", _ZLIB_HEADER, _blank(blank_before), deflated, _blank(blank_after), _LAST_BLOCK, adler)
+    before, after = zero_runs.deflated(blank_before), zero_runs.deflated(blank_after)
+    pieces = (b"IDAT", _ZLIB_HEADER, before, deflated, after, _LAST_BLOCK, adler)
     return _start(size, 8, 1) + _chunk(b"".join(pieces)) + _END
-
-
-def _blank(count: int) -> bytes:
-    whole, rest = divmod(count // BLANK_UNIT, _LARGEST_BLANK_PIECE)
-    return _blank_piece(rest) + (_blank_piece(_LARGEST_BLANK_PIECE) * whole if whole else b"")
-
-
-@functools.cache
-def _blank_piece(units: int) -> bytes:
-    """Deflate blocks of zeros. They end on a byte and refer to nothing before them, so they can be joined."""
-    compressor = zlib.compressobj(wbits=-15, strategy=zlib.Z_RLE)
-    return compressor.compress(bytes(units * BLANK_UNIT)) + compressor.flush(zlib.Z_SYNC_FLUSH) if units else b""
 
 
 @functools.lru_cache(maxsize=64)

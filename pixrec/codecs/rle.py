@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixrec.codecs import png
+from pixrec.codecs import png, zero_runs
 from pixrec.codecs.header import Array, Size, describe_size
 from pixrec.errors import InputError
 
@@ -115,8 +115,8 @@ def to_pngs(masks: Sequence[Array], size: Size) -> list[EncodedMask]:
         if wraps or not area:
             top, bottom = 0, height * wraps
         first, last = top * stride, min(bottom + 1, height) * stride
-        before = first - first % png.BLANK_UNIT
-        length = last - before + (height * stride - last) % png.BLANK_UNIT
+        before = first - first % zero_runs.UNIT
+        length = last - before + (height * stride - last) % zero_runs.UNIT
         band = np.zeros(length + stride, np.uint8)
         if area:
             band[offsets[start:end] - before] = steps[start:end]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from pixrec import InputError
-from pixrec.codecs import png, polygons, rle
+from pixrec.codecs import png, polygons, rle, zero_runs
 from pixrec.values import Masks
 from tests import support
 
@@ -62,6 +62,14 @@ def test_polygons_match_pycocotools(parts):
 def test_polygon_that_reaches_absurdly_far_is_cut_before_it_is_drawn():
     (counts,) = polygons.to_counts([[np.array([2, 3, 1e12, 3, 1e12, 6, 2, 6.0])]], (10, 10))
     assert rle.to_pngs([counts], (10, 10))[0].box == (2, 3, 10, 6)
+
+
+@given(st.integers(0, 3000))
+def test_zero_runs_inflate_to_zeros_after_anything(units):
+    compressor = zlib.compressobj(wbits=-15)
+    start = compressor.compress(b"other bytes") + compressor.flush(zlib.Z_SYNC_FLUSH)
+    stream = start + zero_runs.deflated(units * zero_runs.UNIT) + zlib.compress(b"end", wbits=-15)
+    assert zlib.decompress(stream, -15) == b"other bytes" + bytes(units * zero_runs.UNIT) + b"end"
 
 
 def test_empty_runs_are_merged():
