@@ -65,7 +65,9 @@ class WriteDataset(beam.PTransform):  # type: ignore[misc]
         self._spill = spill.Spill(storage.join(output, staging.folder_of(split)), spill.with_source_id(schema), seed)
 
     def expand(self, elements: Any) -> Any:
-        files = elements | "GlobalWindow" >> beam.WindowInto(GlobalWindows()) | "Spill" >> beam.ParDo(self._spill)
+        # Given the real type, Flatten tries to make a Beam schema of it, and fails on some runs.
+        spilling = beam.ParDo(self._spill).with_output_types(Any)
+        files = elements | "GlobalWindow" >> beam.WindowInto(GlobalWindows()) | "Spill" >> spilling
         # With no element at all, the later steps would never run and there would be no dataset.
         nothing = elements.pipeline | "Start" >> beam.Create([None])
         return (

@@ -79,13 +79,9 @@ class Labelme(Format):
             scanner.note(next(iter(written)), "noted", "image in a folder with no label files, left out", image)
 
         items: dict[str, list[Item]] = {split: [] for split in written}
-        for split, its_images in written.items():
-            for image, key in zip(its_images, pairing.keys_of(its_images), strict=True):
-                drawing = drawings.get(pairs.labels.get(image, ""), Drawing())
-                path = (folder if image in embedded else inputs.images).path(image)
-                items[split].append(
-                    shapes.item_of(key, (path,), drawing, pairs.problems.get(image, ""), image in embedded)
-                )
+        for split, image, key, drawing in shapes.on_images(written, pairs, drawings, scanner):
+            path = (folder if image in embedded else inputs.images).path(image)
+            items[split].append(shapes.item_of(key, (path,), drawing, pairs.problems.get(image, ""), image in embedded))
         known = class_files.given_or_found(self.classes, inputs)
         listing = shapes.listing_of(items, list(drawings.values()), known.names, "labelme")
         assert isinstance(listing.load, shapes.ShapeLoad)

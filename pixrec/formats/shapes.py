@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,8 +14,8 @@ from pixrec.codecs.header import Size
 from pixrec.errors import InputError
 from pixrec.features.objects import AttributeType
 from pixrec.findings import Action
-from pixrec.formats import attributes, class_files, segments
-from pixrec.formats.source import Class, Item, Listing, Loader
+from pixrec.formats import attributes, class_files, pairing, segments
+from pixrec.formats.source import Class, Item, Listing, Loader, Scanner
 from pixrec.formats.text_files import class_name
 from pixrec.values import Instances, Masks, Polygons, Sample, Skeleton
 from pixrec.values.masks import Bitmap, Mask
@@ -150,6 +150,18 @@ def merged(parts: Sequence[Shape]) -> Shape:
         {name: point for each in parts for name, point in (each.points or {}).items()} or None,
         [patch for each in parts for patch in each.patches],
     )
+
+
+def on_images(
+    written: Mapping[str, Sequence[str]], pairs: pairing.Pairs, drawings: Mapping[str, Drawing], scanner: Scanner
+) -> Iterator[tuple[str, str, str, Drawing]]:
+    """Each image's split, path, key and drawing, given the drawing of each label file."""
+    for split, images in written.items():
+        for image, key in zip(images, pairing.keys_of(images), strict=True):
+            drawing = drawings.get(pairs.labels.get(image, ""), Drawing())
+            if image in pairs.labels and not (drawing.shapes or drawing.tags or drawing.lacks_tags or drawing.problem):
+                scanner.note(split, "noted", "label file with no objects", key)
+            yield split, image, key, drawing
 
 
 def item_of(key: str, files: tuple[str, ...], drawing: Drawing, problem: str = "", extra: Any = None) -> Item:

@@ -76,18 +76,14 @@ class Voc(Format):
 
         stems = {pairing.plain(stem_of(image)) for image in images}
         items: dict[str, list[Item]] = {split: [] for split in written}
-        for split, its_images in written.items():
-            for image, key in zip(its_images, pairing.keys_of(its_images), strict=True):
-                drawing = drawings.get(pairs.labels.get(image, ""), Drawing())
-                if image in pairs.labels and not drawing.shapes and not drawing.problem:
-                    scanner.note(split, "noted", "label file with no objects", key)
-                if (named := pairing.plain(stem_of(drawing.image))) in stems and named != pairing.plain(stem_of(image)):
-                    detail = f"{pairs.labels[image]} says {drawing.image}, but its own name decides"
-                    scanner.note(split, "noted", "label file that names another image", key, detail)
-                masks = [each.labels.get(image) for each in (class_masks, object_masks)]
-                paths = (inputs.images.path(image), *(inputs.root.path(mask) for mask in masks if mask))
-                has = [mask is not None for mask in masks]
-                items[split].append(shapes.item_of(key, paths, drawing, main.problems.get(image, ""), has))
+        for split, image, key, drawing in shapes.on_images(written, pairs, drawings, scanner):
+            if (named := pairing.plain(stem_of(drawing.image))) in stems and named != pairing.plain(stem_of(image)):
+                detail = f"{pairs.labels[image]} says {drawing.image}, but its own name decides"
+                scanner.note(split, "noted", "label file that names another image", key, detail)
+            masks = [each.labels.get(image) for each in (class_masks, object_masks)]
+            paths = (inputs.images.path(image), *(inputs.root.path(mask) for mask in masks if mask))
+            has = [mask is not None for mask in masks]
+            items[split].append(shapes.item_of(key, paths, drawing, main.problems.get(image, ""), has))
 
         known = class_files.given_or_found(self.classes, inputs)
         used = {name for each in drawings.values() for name in each.names}

@@ -11,7 +11,6 @@ from pixrec.formats import class_files, pairing, shapes, splits, yolo_rows
 from pixrec.formats.base import Format, Inputs
 from pixrec.formats.class_files import ClassFile
 from pixrec.formats.files import IMAGE_SUFFIXES, Folder, folder_of, listed, samples, stem_of
-from pixrec.formats.shapes import Drawing
 from pixrec.formats.source import Item, Listing, Scanner
 from pixrec.formats.text_files import read_lines, read_yaml
 from pixrec.values import Skeleton
@@ -50,14 +49,10 @@ class Yolo(Format):
         paired = list(pairs.labels.values())
         drawings = dict(zip(paired, scanner.map(shapes.lenient(parser), list(map(folder.path, paired))), strict=True))
         items: dict[str, list[Item]] = {split: [] for split in written}
-        for split, its_images in written.items():
-            for image, key in zip(its_images, pairing.keys_of(its_images), strict=True):
-                drawing = drawings.get(pairs.labels.get(image, ""), Drawing())
-                if image in pairs.labels and not drawing.shapes and not drawing.problem:
-                    scanner.note(split, "noted", "label file with no objects", key)
-                items[split].append(
-                    shapes.item_of(key, (inputs.images.path(image),), drawing, pairs.problems.get(image, ""))
-                )
+        for split, image, key, drawing in shapes.on_images(written, pairs, drawings, scanner):
+            items[split].append(
+                shapes.item_of(key, (inputs.images.path(image),), drawing, pairs.problems.get(image, ""))
+            )
         # Without names, 0 is taken for a class even if no row has it, so that ids never depend on the rows.
         names = known.names or {0: "0"} | {int(name): name for each in drawings.values() for name in each.names}
         return shapes.listing_of(items, list(drawings.values()), names, "YOLO", by_id=True, skeleton=skeleton)
