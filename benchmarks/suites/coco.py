@@ -28,17 +28,21 @@ def model_garden(bench: Bench, folder: pathlib.Path, *flags: str) -> Timing:
 
 
 def _rows(bench: Bench, folder: pathlib.Path, work: str, masks: bool) -> Iterator[Row]:
-    peer, command, library, limit = bench.in_turn(
+    copy = (sys.executable, PEERS / "copy_files.py", bench.output, folder / "images")
+    peer, command, library, copying, hashing = bench.in_turn(
         lambda once: model_garden(once, folder, f"--include_masks={masks}"),
         lambda once: once.pixrec("convert", *workloads.coco_flags(folder, bench.output), f"--masks={masks}"),
         lambda once: once.process(sys.executable, "-c", _LIBRARY_CALL, folder, bench.output, masks),
-        lambda once: once.process(sys.executable, PEERS / "copy_files.py", bench.output, folder / "images"),
+        lambda once: once.process(*copy),
+        lambda once: once.process(*copy, "--sha256"),
     )
     remark = f"output {command.output_bytes / peer.output_bytes - 1:+.1%}; peer {peer.largest_process / 1e6:,.0f} MB"
     yield Row(work, "command", command, SCRIPT, peer, 15, remark)
     yield Row(work, "library", library, SCRIPT, peer, 15)
     yield Row(work, "command", command, "the same, after its imports", peer.after_imports())
-    yield Row(work, "command", command, "copying the files", limit, None if masks else 0.5)
+    yield Row(work, "command", command, "copying the files", copying, None if masks else 0.5)
+    remark = f"that alone is {peer.seconds / hashing.seconds:.3g}x the script"
+    yield Row(work, "command", command, "copying the files, with SHA-256", hashing, remark=remark)
 
 
 def run(bench: Bench) -> Iterator[Row]:
