@@ -114,24 +114,39 @@ def to_pngs(masks: Sequence[Array], size: Size) -> list[EncodedMask]:
     for (start, end), area, wraps, top, bottom in zip(itertools.pairwise(bounds), *facts, strict=True):
         if wraps or not area:
             top, bottom = 0, height * wraps
-        first, last = top * stride, min(bottom + 1, height) * stride
-        before = first - first % zero_runs.UNIT
-        length = last - before + (height * stride - last) % zero_runs.UNIT
-        band = np.zeros(length + stride, np.uint8)
+        band, before = _blank_band(size, top, bottom)
         if area:
             band[offsets[start:end] - before] = steps[start:end]
-        band[first - before : last - before : stride] = png.UP_FILTER
         if wraps:
             # A run that goes on from the column before has no edge in the first row, which is stored as it is.
             band[1:stride] = edges[start:end].searchsorted(np.arange(width) * height, "right") & 1
         box = (columns.item(start), top, columns.item(end - 1) + 1, bottom) if area else (0, 0, 0, 0)
-        encoded.append(EncodedMask(png.encode_mostly_blank(size, band[:length], before), area, box))
+        encoded.append(EncodedMask(png.encode_mostly_blank(size, band[:-stride], before), area, box))
     return encoded
 
 
-def dense_to_png(mask: Array) -> EncodedMask:
-    """Encodes a (height, width) mask of uint8 0 and 1."""
-    return EncodedMask(png.encode(mask), int(np.count_nonzero(mask)), dense_box(mask))
+def window_to_png(pixels: Array, box: tuple[int, int, int, int], size: Size) -> EncodedMask:
+    """Encodes a mask from its uint8 0 and 1 within `box`, which is xyxy around the foreground."""
+    left, top, right, bottom = box
+    stride = size[1] + 1
+    band, before = _blank_band(size, top, bottom)
+    rows = band[top * stride - before : (bottom + 1) * stride - before].reshape(-1, stride)[:, 1 + left : 1 + right]
+    rows[:-1] = pixels
+    rows[1:] -= pixels
+    return EncodedMask(png.encode_mostly_blank(size, band[:-stride], before), int(np.count_nonzero(pixels)), box)
+
+
+def _blank_band(size: Size, top: int, bottom: int) -> tuple[Array, int]:
+    """The part of a PNG's filtered rows that an object between these rows can touch, and its offset in them.
+
+    A spare row at the end takes the lower edge of an object that reaches the bottom of the image.
+    """
+    stride = size[1] + 1
+    first, last = top * stride, min(bottom + 1, size[0]) * stride
+    before = first - first % zero_runs.UNIT
+    band = np.zeros(last - before + (size[0] * stride - last) % zero_runs.UNIT + stride, np.uint8)
+    band[first - before : last - before : stride] = png.UP_FILTER
+    return band, before
 
 
 def dense_box(mask: Array) -> tuple[int, int, int, int]:

@@ -109,12 +109,13 @@ class Bitmap(Raster):
 
     def encoded(self) -> rle.EncodedMask:
         """The file itself if it is what trainers read, 8-bit grey of 0 and 1, and else a new one."""
-        if self.data is None:
-            return rle.dense_to_png(self.array)
         if (stored := self.stored_window()) is not None and stored.pixels.max(initial=0) <= 1:
             self.check()
             return rle.EncodedMask(self.data, int(np.count_nonzero(stored.pixels)), stored.box)
-        return rle.dense_to_png(self.window().array)
+        patch = self.window()
+        left, top, right, bottom = box = patch.box
+        pixels = patch.pixels[top - patch.top :, left - patch.left :][: bottom - top, : right - left]
+        return rle.window_to_png(pixels, box, patch.size)
 
     def _checked(self, pixels: Array) -> Array:
         if pixels.ndim == 3 and pixels.shape[2] in (2, 4):

@@ -10,6 +10,7 @@ from hypothesis.extra import numpy as hnp
 from pixrec import InputError
 from pixrec.codecs import png, polygons, rle, zero_runs
 from pixrec.values import Masks
+from pixrec.values.masks import Bitmap, Patch
 from tests import support
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
@@ -29,7 +30,9 @@ def check_encoding(masks):
     for mask, its_counts, encoded in zip(masks, counts, rle.to_pngs(counts, size), strict=True):
         np.testing.assert_array_equal(Masks([{"counts": its_counts, "size": size}], size)[0], mask)
         np.testing.assert_array_equal(support.decode(encoded.png), mask)
-        assert encoded[1:] == rle.dense_to_png(mask)[1:] == (mask.sum(), expected_box(mask))
+        assert encoded[1:] == (mask.sum(), expected_box(mask))
+        for pixels in (Bitmap(mask), Patch(mask, 0, 0, size, is_tight=False)):
+            assert pixels.encoded() == encoded
 
 
 @given(SIZES.flatmap(lambda size: st.lists(hnp.arrays(bool, size), min_size=1, max_size=4)))
