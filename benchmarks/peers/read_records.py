@@ -56,8 +56,9 @@ def main(library: str, row: str, folder: str) -> None:
     seconds = []
     for _ in range(3):  # The first builds the graph.
         started = time.perf_counter()
-        count = sum(1 for _ in dataset)
-        seconds.append((time.perf_counter() - started) / count)
+        # Up to the last example: after it, TensorFlow often sits idle until its autotuner next wakes.
+        arrivals = [time.perf_counter() for _ in dataset]
+        seconds.append((arrivals[-1] - started) / len(arrivals))
     print(f"seconds={statistics.mean(seconds[1:])}")
 
 

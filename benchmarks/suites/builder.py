@@ -1,5 +1,6 @@
 """One example at a time, from the first call to serialised bytes."""
 
+import functools
 import sys
 from collections.abc import Iterator
 
@@ -17,13 +18,12 @@ _ROWS = {
 def run(bench: Bench) -> Iterator[Row]:
     _, images = workloads.coco_sample(bench)
 
-    def per_example(python: str, library: str, row: str) -> Timing:
-        timing = bench.process(python, PEERS / "builder_rows.py", library, row, images, repeats=1)
-        return Timing(timing.after_imports().seconds)
+    def per_example(library: str, row: str, once: Bench) -> Timing:
+        python = once.python(library) if library == "model_garden" else sys.executable
+        return Timing(once.process(python, PEERS / "builder_rows.py", library, row, images).after_imports().seconds)
 
     for row, work in _ROWS.items():
-        peer = per_example(bench.python("model_garden"), "model_garden", row)
-        for library, interface, target in (("pixrec", "ExampleBuilder", 3), ("adapter", "TfExampleBuilder", 2)):
-            yield Row(
-                work, interface, per_example(sys.executable, library, row), "Model Garden's builder", peer, target
-            )
+        libraries = ("model_garden", "pixrec", "adapter")
+        peer, ours, adapter = bench.in_turn(*(functools.partial(per_example, library, row) for library in libraries))
+        yield Row(work, "ExampleBuilder", ours, "Model Garden's builder", peer, 3)
+        yield Row(work, "TfExampleBuilder", adapter, "Model Garden's builder", peer, 2)

@@ -78,6 +78,8 @@ def run(bench: Bench) -> Iterator[Row]:
 
     count = bench.count(1_000)
     folder = bench.generated(f"co3d-{count}", functools.partial(_co3d, real=real, count=count))
-    ours = bench.pixrec("convert", f"--input={folder}", f"--transform={folder}/preset.yaml", output)
-    peer = bench.process(sys.executable, PEERS / "pillow_frames.py", folder, bench.output)
+    ours, peer = bench.in_turn(
+        lambda once: once.pixrec("convert", f"--input={folder}", f"--transform={folder}/preset.yaml", output),
+        lambda once: once.process(sys.executable, PEERS / "pillow_frames.py", folder, bench.output),
+    )
     yield Row(f"CO3D with the preset, {count:,} frames", "command", ours, "Pillow and NumPy", peer, 2)

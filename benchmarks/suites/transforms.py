@@ -1,5 +1,6 @@
 """Augmentation against Albumentations, and shrinking large photos against Pillow."""
 
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -97,14 +98,17 @@ def augmentation(bench: Bench) -> Iterator[Row]:
     opencv.load().setNumThreads(0)
     keep_freed_memory()  # For both. Otherwise page faults slow the peer more, since it allocates more.
     samples = decoded_samples(bench)
+    forms = {"polygons": samples, "dense masks": list(map(with_dense_masks, samples))}
     for side, antialias, remark in (
         (640, False, "enlarges"),
         (320, True, "shrinks; both antialias"),
         (320, False, "shrinks; only pixrec antialiases"),
     ):
-        peer = bench.call(peer_pipeline(samples, side, antialias), per=len(samples))
-        for form, given in (("polygons", samples), ("dense masks", list(map(with_dense_masks, samples)))):
-            ours = bench.call(our_pipeline(given, side), per=len(samples))
+        pipelines = [peer_pipeline(samples, side, antialias), *(our_pipeline(each, side) for each in forms.values())]
+        peer, *timings = bench.in_turn(
+            *(functools.partial(Bench.call, function=each, per=len(samples)) for each in pipelines)
+        )
+        for form, ours in zip(forms, timings, strict=True):
             yield Row(f"Crop, resize, flip and pad to {side}", f"from {form}", ours, "Albumentations", peer, 2, remark)
 
 
