@@ -36,7 +36,7 @@ class Timing:
     """What the process printed as "seconds=...": its time after its imports."""
     output_bytes: int = 0
 
-    def after_imports(self) -> "Timing":
+    def after_imports(self) -> Timing:
         assert self.reported_seconds is not None
         return dataclasses.replace(self, seconds=self.reported_seconds)
 
@@ -100,7 +100,7 @@ class Bench:
             timings.append(dataclasses.replace(timing, output_bytes=_folder_bytes(self.output)))
         return _median(timings)
 
-    def in_turn(self, *measurements: Callable[["Bench"], Timing]) -> list[Timing]:
+    def in_turn(self, *measurements: Callable[[Bench], Timing]) -> list[Timing]:
         """The median of each, over rounds in which each runs once, so that a machine's slow spells hit them alike."""
         once = dataclasses.replace(self, repeats=1)
         rounds = [[measure(once) for measure in measurements] for _ in range(self.repeats)]

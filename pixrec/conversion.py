@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from pixrec.datasets import claims, publish, selection, staging
 from pixrec.datasets.finalize import Finalizer
@@ -22,7 +22,7 @@ from pixrec.formats import Listing, Scanner, Source
 from pixrec.records import storage
 from pixrec.terminal import counted
 
-_Run: TypeAlias = Callable[[Sequence[ShardTask], Finalizer], Manifest | None]
+type _Run = Callable[[Sequence[ShardTask], Finalizer], Manifest | None]
 
 _log = logging.getLogger(__name__)
 

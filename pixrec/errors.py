@@ -1,7 +1,5 @@
 """The errors that pixrec raises on purpose. Each message says what was found and what to do."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING

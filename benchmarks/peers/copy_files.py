@@ -32,5 +32,5 @@ if __name__ == "__main__":
     options.output.mkdir(parents=True)
     files = [path for folder in options.folders for path in sorted(folder.iterdir())]
     tasks = [(files[number::SHARDS], options.output / str(number), options.sha256) for number in range(SHARDS)]
-    with multiprocessing.Pool() as pool:
+    with multiprocessing.get_context("fork").Pool() as pool:
         pool.starmap(copy, tasks, chunksize=1)

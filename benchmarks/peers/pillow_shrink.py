@@ -21,7 +21,7 @@ def save(output: pathlib.Path, max_side: int, path: pathlib.Path) -> None:
 
 def main(folder: str, output: str, max_side: str) -> None:
     os.makedirs(output)
-    with multiprocessing.Pool(len(os.sched_getaffinity(0))) as pool:
+    with multiprocessing.Pool() as pool:
         pool.map(functools.partial(save, pathlib.Path(output), int(max_side)), list(pathlib.Path(folder).iterdir()))
 
 

@@ -35,8 +35,8 @@ class Pointer(NamedTuple):
     """By key."""
 
 
-class Spilled(NamedTuple):
-    """One closed file of records."""
+class Spilled(msgspec.Struct, frozen=True):
+    """One closed file of records. Not a dataclass or a named tuple, of which Beam would try to make a schema."""
 
     table: str
     """The path of its pointers."""

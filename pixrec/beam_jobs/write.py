@@ -4,15 +4,15 @@ import collections
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
+from typing import Any
 
 import apache_beam as beam
+import msgspec
 from apache_beam.transforms.window import GlobalWindows
 
 from pixrec.beam_jobs import metrics, spill
 from pixrec.datasets import fingerprint, manifest, plan, publish, staging
 from pixrec.datasets.settings import Settings
-from pixrec.datasets.workers import map_ahead
 from pixrec.errors import InputError
 from pixrec.features import Schema
 from pixrec.features.survey import Survey
@@ -21,7 +21,7 @@ from pixrec.records import storage
 from pixrec.records.remote_store import CONCURRENT_REQUESTS
 from pixrec.records.tfrecord import Compression
 
-_Keyed: TypeAlias = tuple[int, Any]
+_Keyed = tuple[int, Any]
 
 
 class WriteDataset(beam.PTransform):  # type: ignore[misc]
@@ -65,9 +65,7 @@ class WriteDataset(beam.PTransform):  # type: ignore[misc]
         self._spill = spill.Spill(storage.join(output, staging.folder_of(split)), spill.with_source_id(schema), seed)
 
     def expand(self, elements: Any) -> Any:
-        # Given the real type, Flatten tries to make a Beam schema of it, and fails on some runs.
-        spilling = beam.ParDo(self._spill).with_output_types(Any)
-        files = elements | "GlobalWindow" >> beam.WindowInto(GlobalWindows()) | "Spill" >> spilling
+        files = elements | "GlobalWindow" >> beam.WindowInto(GlobalWindows()) | "Spill" >> beam.ParDo(self._spill)
         # With no element at all, the later steps would never run and there would be no dataset.
         nothing = elements.pipeline | "Start" >> beam.Create([None])
         return (
@@ -85,8 +83,9 @@ class WriteDataset(beam.PTransform):  # type: ignore[misc]
         )
 
 
-@dataclasses.dataclass(frozen=True)
-class _Contents:
+class _Contents(msgspec.Struct, frozen=True):
+    """Not a dataclass or a named tuple, of which Beam would try to make a schema."""
+
     schema: Schema
     lacking: set[str]
     """The features that some record does not have."""
@@ -136,10 +135,10 @@ class _Steps:
         output, compression = self.destination.output, self.destination.compression
         digest = fingerprint.of_data([number, compression, [each.order for each in pointers]])[:32]
         with ThreadPoolExecutor(CONCURRENT_REQUESTS if storage.is_remote(output) else 1) as threads:
-            payloads = map_ahead(
-                lambda each: threads.submit(storage.read_range, each.path, each.offset, each.size),
+            payloads = threads.map(
+                lambda each: storage.read_range(each.path, each.offset, each.size),
                 pointers,
-                2 * CONCURRENT_REQUESTS,
+                buffersize=2 * CONCURRENT_REQUESTS,
             )
             records = zip((each.source_id for each in pointers), payloads, strict=True)
             receipt = staging.stage(output, self.split, digest, records, _counts(pointers, contents), compression)

@@ -62,7 +62,7 @@ class ExampleBuilder:
 
     def add_image(
         self,
-        image: "RasterSource | values.Image",
+        image: RasterSource | values.Image,
         *,
         format: str | None = None,
         source_id: int | str | bytes | None = None,
@@ -179,7 +179,7 @@ class ExampleBuilder:
         self,
         mask: RasterSource,
         *,
-        visualization: "RasterSource | bool" = False,
+        visualization: RasterSource | bool = False,
         ignore: int = 255,
         prefix: str | None = None,
     ) -> Self:
@@ -208,7 +208,7 @@ class ExampleBuilder:
 
     def add_camera(
         self,
-        camera: "values.Camera | ArrayLike",
+        camera: values.Camera | ArrayLike,
         R: ArrayLike | None = None,  # noqa: N803
         t: ArrayLike | None = None,
         *,

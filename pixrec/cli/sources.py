@@ -61,7 +61,7 @@ def pairs(own: flags.FlagValues, name: str, key: Callable[[str], Any], value: Ca
     return found
 
 
-def from_flags(own: flags.FlagValues) -> "Source":
+def from_flags(own: flags.FlagValues) -> Source:
     from pixrec import formats
 
     options = {name: own[name].value for name in ("one_based", "image_sets", "mask_channel") if own[name].value}

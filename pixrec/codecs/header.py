@@ -1,14 +1,14 @@
 """What is known of an encoded image without decoding it."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from pixrec.errors import InputError
 from pixrec.limits import MAX_PIXELS, MAX_SIDE
 
-Array: TypeAlias = NDArray[Any]
-Size: TypeAlias = tuple[int, int]
+type Array = NDArray[Any]
+type Size = tuple[int, int]
 """(height, width)."""
 
 

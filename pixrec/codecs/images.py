@@ -30,7 +30,7 @@ def format_named(name: str) -> Format:
 
 
 @contextlib.contextmanager
-def _opened(data: bytes) -> Iterator["PIL.Image.Image"]:
+def _opened(data: bytes) -> Iterator[PIL.Image.Image]:
     import PIL.Image
 
     try:
@@ -42,7 +42,7 @@ def _opened(data: bytes) -> Iterator["PIL.Image.Image"]:
             f"not an image in a known format ({', '.join(_PILLOW_FORMATS)}), or its header is damaged; "
             f"it begins with {data[:24]!r}"
         ) from None
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise half a dozen types for a damaged file.
         raise InputError(f"the image cannot be decoded ({error})") from None
@@ -99,7 +99,7 @@ def decode_samples(data: bytes) -> Array:
         return np.asarray(image)
 
 
-def from_pillow(image: "PIL.Image.Image") -> Array:
+def from_pillow(image: PIL.Image.Image) -> Array:
     mode = _photo_mode(image)
     return np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
 
@@ -110,7 +110,7 @@ def pillow_orientation(image: Any) -> int:
     return tag if isinstance(tag, int) and 1 <= tag <= 8 else 1
 
 
-def _photo_mode(image: "PIL.Image.Image") -> str:
+def _photo_mode(image: PIL.Image.Image) -> str:
     if image.mode in ("L", "LA", "RGB", "RGBA", "F") or image.mode.startswith("I"):
         return image.mode
     if image.mode == "1":

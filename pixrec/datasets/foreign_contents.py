@@ -43,13 +43,13 @@ class Contents:
         if not self._has_pixels and "image/encoded" in record:
             self._has_pixels = any(record["image/encoded"])
 
-    def update(self, other: "Contents") -> None:
+    def update(self, other: Contents) -> None:
         self._survey.update(other._survey)
         for key, labels in other._labels.items():
             self._labels[key] |= labels
         self._has_pixels |= other._has_pixels
 
-    def agrees_with(self, other: "Contents") -> bool:
+    def agrees_with(self, other: Contents) -> bool:
         """Whether no class id means one thing here and another there."""
         return all(
             self._survey.class_names[key].get(label, name) == name

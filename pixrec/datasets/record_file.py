@@ -113,7 +113,7 @@ class ShardFile(RecordFile):
             return self._counted(super().offsets)
         try:
             starts, sizes = np.array(" ".join(lines).split(), np.int64).reshape(len(self), 2).T
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise self._damaged(self._shard.index_file) from None
         offsets = np.concatenate([[0], sizes.cumsum()])
         if (starts != offsets[:-1]).any() or (sizes < tfrecord.FRAME_OVERHEAD).any():

@@ -47,7 +47,7 @@ class Clouds:
         return {each: (shard, number) for shard in self.shards for number, each in enumerate(shard.source_ids())}
 
     @functools.cached_property
-    def _cached(self) -> "functools._lru_cache_wrapper[PointCloud]":
+    def _cached(self) -> functools._lru_cache_wrapper[PointCloud]:
         return functools.lru_cache(_CACHED_CLOUDS)(self._read)
 
     def _read(self, cloud_id: int) -> PointCloud:

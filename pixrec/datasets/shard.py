@@ -8,7 +8,7 @@ import numpy as np
 
 from pixrec.datasets import staging
 from pixrec.datasets.plan import UNREADABLE, Recipe, ShardTask
-from pixrec.datasets.workers import keep_freed_memory, map_ahead
+from pixrec.datasets.workers import keep_freed_memory
 from pixrec.errors import InputError, PixrecError, StorageError
 from pixrec.features.layouts import Context
 from pixrec.findings import Finding
@@ -66,7 +66,7 @@ def _outcomes(task: ShardTask) -> Iterator[_Outcome]:
         return
     # Waiting for an object store takes far longer than encoding.
     with ThreadPoolExecutor(CONCURRENT_REQUESTS) as threads:
-        yield from map_ahead(lambda position: threads.submit(outcome, position), positions, 2 * CONCURRENT_REQUESTS)
+        yield from threads.map(outcome, positions, buffersize=2 * CONCURRENT_REQUESTS)
 
 
 def _encode(recipe: Recipe, item: Item, source_id: int) -> _Outcome:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from pixrec.datasets.record_file import Frame, RecordFile
-from pixrec.datasets.workers import map_ahead
 from pixrec.errors import InputError
 from pixrec.records import storage
 
@@ -64,7 +63,7 @@ def _fetched(blocks: Iterable[_Block], ahead: bool) -> Iterator[Frame]:
         yield from (frame for block in blocks for frame in block.read())
         return
     with ThreadPoolExecutor(_BLOCKS_AHEAD) as threads:
-        for read in map_ahead(lambda block: threads.submit(block.read), blocks, _BLOCKS_AHEAD):
+        for read in threads.map(_Block.read, blocks, buffersize=_BLOCKS_AHEAD):
             yield from read
 
 

@@ -11,24 +11,21 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import cloudpickle
 import numpy as np
 
 from pixrec.errors import ConversionError, InputError
 
-_T = TypeVar("_T")
-_R = TypeVar("_R")
-
 # These run threads of their own, whose locks a forked child would inherit and wait on for ever.
 _FORK_UNSAFE = frozenset({"tensorflow", "torch", "jax", "grpc", "cv2", "pyarrow"})
 _CHUNK = 256
 
 
-def map_ahead(submit: Callable[[_T], "Future[_R]"], values: Iterable[_T], ahead: int) -> Iterator[_R]:
-    """The results in order, with a bounded number under way, so that memory stays flat."""
-    pending: collections.deque[Future[_R]] = collections.deque()
+def _map_ahead[T, R](submit: Callable[[T], Future[R]], values: Iterable[T], ahead: int) -> Iterator[R]:
+    """The results in order, with a bounded number under way. loky's `map` takes no `buffersize`."""
+    pending: collections.deque[Future[R]] = collections.deque()
     for value in values:
         pending.append(submit(value))
         if len(pending) >= ahead:
@@ -52,7 +49,7 @@ class Workers:
         if count is not None and count < 1:
             raise InputError(f"workers is {count}, but must be at least 1.")
         # A daemon, such as a data loader's worker, may not have children.
-        self._count = 1 if multiprocessing.current_process().daemon else count or _usable_cores()
+        self._count = 1 if multiprocessing.current_process().daemon else count or os.process_cpu_count() or 1
         self._executor: Executor | None = None
 
     def __enter__(self) -> Self:
@@ -67,14 +64,14 @@ class Workers:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         self._stop(at_once=error_type is not None)
 
-    def each(self, function: Callable[[_T], _R], tasks: Sequence[_T]) -> Iterator[_R]:
+    def each[T, R](self, function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         """Maps over long tasks, in order. If one fails, the others are stopped before its error is raised."""
         if self._count == 1 or len(tasks) <= 1:
             yield from map(function, tasks)
             return
         executor = self._executor = self._executor or self._spawn()
         try:
-            yield from map_ahead(
+            yield from _map_ahead(
                 lambda task: executor.submit(_call, cloudpickle.dumps((function, task))), tasks, 4 * self._count
             )
         except (Exception, KeyboardInterrupt) as error:
@@ -86,7 +83,7 @@ class Workers:
                 "run the same command again, with fewer --workers if it happens again."
             ) from None
 
-    def map(self, function: Callable[[_T], _R], values: Sequence[_T]) -> Iterator[_R]:
+    def map[T, R](self, function: Callable[[T], R], values: Sequence[T]) -> Iterator[R]:
         """Maps over many quick calls, in order."""
         chunks = [values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK)]
         for results in self.each(functools.partial(_map_chunk, function), chunks):
@@ -96,7 +93,7 @@ class Workers:
         executor: Any = self._executor
         self._executor = None
         if executor is not None:
-            # Before Python 3.14 an executor has no public way to stop a task that is under way.
+            # loky has no `terminate_workers`, and the standard pool's does not wait for them to end.
             for process in list((executor._processes or {}).values()) if at_once else ():
                 process.terminate()
             executor.shutdown()
@@ -107,10 +104,6 @@ class Workers:
 
         executor: Executor = loky.ProcessPoolExecutor(self._count, initializer=_start_worker, initargs=(os.getpid(),))
         return executor
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _can_fork() -> bool:
@@ -135,5 +128,5 @@ def _call(pickled: bytes) -> Any:
     return function(task)
 
 
-def _map_chunk(function: Callable[[_T], _R], values: Sequence[_T]) -> list[_R]:
+def _map_chunk[T, R](function: Callable[[T], R], values: Sequence[T]) -> list[R]:
     return [function(value) for value in values]

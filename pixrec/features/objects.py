@@ -63,7 +63,7 @@ class Objects(Spec):
     attributes: dict[str, AttributeType] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def of(cls, objects: Instances, **options: Any) -> "Objects":
+    def of(cls, objects: Instances, **options: Any) -> Objects:
         """The spec that stores every column that `objects` has."""
         found: dict[str, Any] = {name: getattr(objects, name) is not None for name in COLUMNS} | {
             "keypoints": 0 if objects.keypoints is None else objects.keypoints.shape[1],

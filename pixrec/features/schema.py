@@ -81,11 +81,11 @@ class Schema(Mapping[str, Spec]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema, (self._specs,)
 
-    def replace(self, specs: Mapping[str, Spec | None]) -> "Schema":
+    def replace(self, specs: Mapping[str, Spec | None]) -> Schema:
         """A copy with some specs added, changed or, where they are None, removed."""
         return Schema({name: spec for name, spec in {**self._specs, **specs}.items() if spec is not None})
 
-    def merged(self, other: "Schema") -> "Schema":
+    def merged(self, other: Schema) -> Schema:
         """A schema that reads what either wrote."""
         shared = {name: self[name].merged(spec) for name, spec in other.items() if name in self}
         for name, spec in shared.items():
@@ -157,14 +157,14 @@ class Schema(Mapping[str, Spec]):
         return {name: _store(spec) for name, spec in self.items()}
 
     @classmethod
-    def from_stored(cls, stored: Mapping[str, StoredSpec]) -> "Schema":
+    def from_stored(cls, stored: Mapping[str, StoredSpec]) -> Schema:
         return cls({name: _restore(spec) for name, spec in stored.items()})
 
     def to_json(self) -> str:
         return json.dumps(msgspec.to_builtins(self.to_stored()), indent=2)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Schema":
+    def from_json(cls, text: str | bytes) -> Schema:
         try:
             return cls.from_stored(msgspec.json.decode(text, type=dict[str, StoredSpec]))
         except (msgspec.DecodeError, RecursionError) as error:
@@ -190,7 +190,7 @@ def _restore(stored: StoredSpec) -> Spec:
             spec = msgspec.convert(stored.options, known)
             if spec.layouts() == stored.layouts:
                 return spec
-        except (msgspec.ValidationError, NotImplementedError):
+        except msgspec.ValidationError, NotImplementedError:
             pass
     # The class is absent or has changed. The stored layouts still say what the records hold.
     return UnknownSpec(

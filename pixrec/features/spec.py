@@ -23,7 +23,7 @@ class Spec:
 
     prefix: str = ""
 
-    registry: ClassVar[dict[str, type["Spec"]]] = {}
+    registry: ClassVar[dict[str, type[Spec]]] = {}
     """The specs defined in this process. A stored schema is only ever looked up here, never imported."""
 
     def __init_subclass__(cls) -> None:
@@ -58,7 +58,7 @@ class Spec:
         """Puts a value together. Absent fields are None, but at least one is present."""
         return next(iter(fields.values())) if len(fields) == 1 else dict(fields)
 
-    def merged(self, other: "Spec") -> "Spec | None":
+    def merged(self, other: Spec) -> Spec | None:
         """A spec that reads what either wrote, or None if there is none."""
         return self if self == other else None
 

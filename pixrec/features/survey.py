@@ -51,7 +51,7 @@ class Survey:
                 pairs = zip(record[labels], record[texts], strict=False)
                 self.class_names[labels] |= {label: text.decode(errors="replace") for label, text in pairs if text}
 
-    def update(self, other: "Survey") -> None:
+    def update(self, other: Survey) -> None:
         """Takes in what another survey found."""
         self.kinds = other.kinds | self.kinds | {key: other.kinds[key] for key in other._filled - self._filled}
         self._filled |= other._filled

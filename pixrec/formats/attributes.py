@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from pixrec.codecs.header import Array
 from pixrec.features.objects import AttributeType
 
-Value: TypeAlias = bool | float | str
+type Value = bool | float | str
 
 TYPES: dict[type, AttributeType] = {bool: "bool", int: "float32", float: "float32", str: "string"}
 COLUMNS = ("is_crowd", "difficult", "scores")

@@ -4,7 +4,6 @@ import abc
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 from pixrec.errors import InputError
 from pixrec.formats import splits
@@ -12,7 +11,7 @@ from pixrec.formats.files import Folder, folder_of
 from pixrec.formats.source import Listing, Scanner
 from pixrec.records import storage
 
-ClassNames: TypeAlias = storage.PathLike | Sequence[str] | Mapping[int, str]
+type ClassNames = storage.PathLike | Sequence[str] | Mapping[int, str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Inputs:
     is_file: bool
 
     @classmethod
-    def of(cls, input: str, images: str | None, labels: str | None) -> "Inputs":
+    def of(cls, input: str, images: str | None, labels: str | None) -> Inputs:
         if labels is not None and storage.is_file(labels) and storage.is_folder(input):
             input, images, labels = labels, images or input, None
         is_file = storage.is_file(input)

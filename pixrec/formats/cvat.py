@@ -60,14 +60,14 @@ class _Parser:
                     drawing = Drawing(name, problem=str(error))
                 yield "" if subset == "default" else subset, drawing
 
-    def _declare(self, meta: "Element") -> None:
+    def _declare(self, meta: Element) -> None:
         for label in meta.iterfind(".//labels/label"):
             if not clean(label.findtext("parent")):  # The points of a skeleton are labels too.
                 self.labels[clean(label.findtext("name"))] = None
             for attribute in label.iterfind("attributes/attribute"):
                 self._types[clean(attribute.findtext("name"))] = clean(attribute.findtext("input_type"))
 
-    def _drawing(self, image: "Element", name: str) -> Drawing:
+    def _drawing(self, image: Element, name: str) -> Drawing:
         groups: dict[tuple[str, str] | int, list[Shape]] = {}
         tags: dict[str, None] = {}
         notes: list[tuple[Action, str, str]] = []
@@ -88,7 +88,7 @@ class _Parser:
         found = [parts[0] if len(parts) == 1 else shapes.merged(parts) for parts in groups.values()]
         return Drawing.of(found, image=name, size=(height, width), tags=tuple(tags), notes=tuple(notes))
 
-    def _values(self, element: "Element") -> dict[str, shapes.Value]:
+    def _values(self, element: Element) -> dict[str, shapes.Value]:
         values: dict[str, shapes.Value] = {"occluded": element.get("occluded") == "1"}
         for attribute in element.findall("attribute"):
             name, text = clean(attribute.get("name")), clean(attribute.text)
@@ -99,7 +99,7 @@ class _Parser:
         return values
 
 
-def _shape(element: "Element", label: str) -> Shape:
+def _shape(element: Element, label: str) -> Shape:
     def numbers(*names: str) -> list[float]:
         return [number(element.get(name), name) for name in names]
 
@@ -130,14 +130,14 @@ def _shape(element: "Element", label: str) -> Shape:
     return Shape(label, box, [outline])
 
 
-def _coordinates(element: "Element") -> list[float]:
+def _coordinates(element: Element) -> list[float]:
     texts = element.get("points", "").strip("; ").replace(";", ",").split(",")
     if len(texts) % 2:
         raise InputError('its points must be pairs, as in "1,2;3,4".')
     return [number(text, "a coordinate") for text in texts]
 
 
-def _keypoint(element: "Element") -> tuple[float, float, float]:
+def _keypoint(element: Element) -> tuple[float, float, float]:
     if element.get("outside") == "1":
         return 0, 0, 0
     x, y, *_ = _coordinates(element)

@@ -2,19 +2,17 @@
 
 import json
 import re
-from typing import TypeVar
 
 import msgspec
 
 from pixrec.errors import InputError
 from pixrec.records import storage
 
-_T = TypeVar("_T")
 _STRING_OR_NON_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
 _BYTE_OFFSET = re.compile(r"\(byte (\d+)\)")
 
 
-def read_json(path: str, type: type[_T]) -> _T:
+def read_json[T](path: str, type: type[T]) -> T:
     """Parses a file into `type`. Numbers in quotes are accepted, and NaN reads as null."""
     data = storage.read(path)
     try:

@@ -113,7 +113,7 @@ def _decoded(text: str | None, what: str) -> bytes:
     try:
         if data := base64.b64decode(text or ""):
             return data
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         pass
     raise InputError(f"{what} is not an image in base64.")
 

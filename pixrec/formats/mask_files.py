@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import io
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from pixrec.formats.source import Class, Loader, Scanner
 from pixrec.values import LabelMap
 from pixrec.values.label_map import label_colours
 
-Channel: TypeAlias = Literal["red", "green", "blue"]
+type Channel = Literal["red", "green", "blue"]
 CHANNELS = ("red", "green", "blue")
 IGNORE = 255
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,8 +20,8 @@ from pixrec.formats.text_files import class_name
 from pixrec.values import Instances, Masks, Polygons, Sample, Skeleton
 from pixrec.values.masks import Bitmap, Mask
 
-Box: TypeAlias = tuple[float, float, float, float]
-Value: TypeAlias = attributes.Value
+type Box = tuple[float, float, float, float]
+type Value = attributes.Value
 
 _NO_BOX = (math.nan,) * 4
 
@@ -67,7 +67,7 @@ class Drawing(msgspec.Struct, array_like=True, gc=False):
     problem: str = ""
 
     @classmethod
-    def of(cls, shapes: Sequence[Shape], **fields: Any) -> "Drawing":
+    def of(cls, shapes: Sequence[Shape], **fields: Any) -> Drawing:
         for each in shapes:
             each.name = class_name(each.name)
         fields["tags"] = tuple({class_name(tag): None for tag in fields.get("tags", ())})

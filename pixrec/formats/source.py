@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import msgspec
 
@@ -121,8 +121,8 @@ class Loader(msgspec.Struct):
         return image.upright() if turn else image.as_stored()
 
 
-Load: TypeAlias = Callable[[Item, Loader], Sample]
-Step: TypeAlias = Callable[[Sample, Loader], Sample]
+type Load = Callable[[Item, Loader], Sample]
+type Step = Callable[[Sample, Loader], Sample]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Listing:
     label_of: Callable[[Item], int | None] | None = None
     cloud_of: Callable[[Item], int | None] | None = None
 
-    def then(self, step: Step, **changes: Any) -> "Listing":
+    def then(self, step: Step, **changes: Any) -> Listing:
         """A copy with one more step, and with the changes to the other attributes that go with it."""
         return dataclasses.replace(self, steps=(*self.steps, step), **changes)
 

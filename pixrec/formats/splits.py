@@ -3,13 +3,11 @@
 import functools
 import re
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 from pixrec.errors import InputError
 
 DEFAULT_SPLIT = "train"
 
-_T = TypeVar("_T")
 _WORDS = r"(trainval|training|train|minival|validation|valid|val|test[-_]?dev|testing|test|unlabell?ed)"
 _SPLIT_WORD = re.compile(rf"(?<![a-z]){_WORDS}(?![a-z])")
 _SPLIT_NAME = re.compile(rf"{_WORDS}[-_ ]?(\d*|set|data|images)")
@@ -44,7 +42,7 @@ def same_split(first: str | None, second: str | None) -> bool:
     return _SYNONYMS.get(first or "", first) == _SYNONYMS.get(second or "", second)
 
 
-def chosen(splits: Mapping[str, _T], wanted: str | None) -> dict[str, _T]:
+def chosen[T](splits: Mapping[str, T], wanted: str | None) -> dict[str, T]:
     """`wanted` picks one of several splits, or names the only one."""
     if wanted is None or not splits:
         return dict(splits)
@@ -54,7 +52,7 @@ def chosen(splits: Mapping[str, _T], wanted: str | None) -> dict[str, _T]:
     return {wanted: splits[wanted if wanted in splits else fitting[0]]}
 
 
-def without_unions(sets: Mapping[str, set[_T]]) -> dict[str, set[_T]]:
+def without_unions[T](sets: Mapping[str, set[T]]) -> dict[str, set[T]]:
     """Takes out of a set such as trainval what the sets within it hold, so that nothing is written twice."""
     kept = {}
     for name, members in sets.items():

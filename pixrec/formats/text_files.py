@@ -63,7 +63,7 @@ def is_true(text: str | None) -> bool:
     return clean(text).lower() in ("1", "1.0", "true", "yes")
 
 
-def xml_children(path: str) -> Iterator["Element"]:
+def xml_children(path: str) -> Iterator[Element]:
     """Each child of the root as soon as it is whole, so that a large file is never all in memory as a tree."""
     from xml.etree import ElementTree
 
@@ -82,7 +82,7 @@ def xml_children(path: str) -> Iterator["Element"]:
         raise _bad_xml(path, error) from None
 
 
-def read_xml(path: str) -> "Element":
+def read_xml(path: str) -> Element:
     from xml.etree import ElementTree
 
     data = _xml_bytes(path)

@@ -119,7 +119,7 @@ def _side(text: str | None) -> int:
         return 0
 
 
-def _shape(element: "Element", origin: int) -> Shape:
+def _shape(element: Element, origin: int) -> Shape:
     box, name = element.find("bndbox"), clean(element.findtext("name"))
     if box is None:
         is_mit = element.find("polygon/pt") is not None or element.find("segm") is not None

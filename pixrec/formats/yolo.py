@@ -197,7 +197,7 @@ def _skeleton(description: dict[str, Any]) -> tuple[Skeleton | None, int]:
     try:
         count, dimensions = map(int, description["kpt_shape"])
         flip = tuple(map(int, description.get("flip_idx") or ()))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         count, dimensions, flip = 0, 0, ()
     if not 0 < count <= limits.MAX_KEYPOINTS or dimensions not in (2, 3):
         raise InputError(f"kpt_shape must be [keypoints, 2 or 3], with at most {limits.MAX_KEYPOINTS:,} keypoints.")

@@ -105,7 +105,7 @@ def _open_new(path: str, attempts: int = 5) -> io.FileIO:
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         return io.FileIO(path, "wb")
-    except (FileNotFoundError, FileExistsError):  # Another run may have pruned the folder while it was empty.
+    except FileNotFoundError, FileExistsError:  # Another run may have pruned the folder while it was empty.
         if attempts == 1:
             raise
         return _open_new(path, attempts - 1)

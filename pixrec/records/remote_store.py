@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from pixrec.errors import InputError
 from pixrec.records.stores import Stamp
@@ -19,9 +19,6 @@ _READ_AHEAD = 16 << 20
 _EXTRAS = {"gs": "gcp", "gcs": "gcp", "s3": "s3", "s3a": "s3"}
 _VERSION_FIELDS = ("ETag", "crc32c", "md5Hash", "etag", "mtime", "created")
 _FINAL = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
-
-_T = TypeVar("_T")
-_R = TypeVar("_R")
 
 
 class RemoteStore:
@@ -122,7 +119,7 @@ def _filesystem(path: str) -> Any:
         raise InputError(f"Cannot use {path}: {error}.") from None
 
 
-def _retrying(request: Callable[..., _R], *args: Any, **kwargs: Any) -> _R:
+def _retrying[R](request: Callable[..., R], *args: Any, **kwargs: Any) -> R:
     pauses = iter(RETRY_PAUSES)
     while True:
         try:
@@ -139,7 +136,7 @@ def _call(path: str, method: str, *args: Any, **kwargs: Any) -> Any:
     return _retrying(getattr(_filesystem(path), method), path, *args, **kwargs)
 
 
-def _concurrently(function: Callable[[_T], _R], values: Sequence[_T]) -> list[_R]:
+def _concurrently[T, R](function: Callable[[T], R], values: Sequence[T]) -> list[R]:
     with ThreadPoolExecutor(CONCURRENT_REQUESTS) as threads:
         return list(threads.map(function, values))
 

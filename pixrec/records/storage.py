@@ -4,14 +4,14 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, TypeAlias
+from typing import IO
 
 from pixrec.errors import InputError, PixrecError, StorageError
 from pixrec.records import local_store, remote_store
 from pixrec.records.stores import Stamp as Stamp
 from pixrec.records.stores import Store
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 _CREDENTIALS = re.compile(r"://[^/]*:[^@]*@|\?.*=")

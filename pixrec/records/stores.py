@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import IO, Protocol, TypeAlias
+from typing import IO, Protocol
 
-Stamp: TypeAlias = tuple[int, int | str]
+type Stamp = tuple[int, int | str]
 """A file's size in bytes, and a value that changes when the file is rewritten."""
 
 

@@ -58,7 +58,7 @@ class Census:
     first_places: list[Place] = dataclasses.field(default_factory=list)
     named_places: dict[str, Place] = dataclasses.field(default_factory=dict)
 
-    def add(self, other: "Census") -> None:
+    def add(self, other: Census) -> None:
         self.records += other.records
         self.occurrences.update(other.occurrences)
         self.names |= other.names
@@ -85,8 +85,8 @@ class Digests(NamedTuple):
     """The only thing that is kept for every record: 16 bytes of its image's hash, its number and its offset."""
 
     digests: bytearray
-    numbers: "array.array[int]"
-    offsets: "array.array[int]"
+    numbers: array.array[int]
+    offsets: array.array[int]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,7 +14,7 @@ from pixrec import features
 from pixrec.datasets.reader import Dataset
 from pixrec.datasets.record_file import text_of
 from pixrec.datasets.record_source import plain_id
-from pixrec.datasets.workers import Workers, map_ahead
+from pixrec.datasets.workers import Workers
 from pixrec.errors import DatasetError, InputError, about
 from pixrec.features.layouts import Picture
 from pixrec.records import storage
@@ -179,7 +179,7 @@ def _convert(task: _Task) -> tuple[list[bytes], list[bytes]]:
 
     # Each file waits for the disk or the bucket, so several are written at once.
     with ThreadPoolExecutor(_WRITERS) as threads:
-        for _ in map_ahead(lambda file: threads.submit(storage.write, *file), files(), 2 * _WRITERS):
+        for _ in threads.map(lambda file: storage.write(*file), files(), buffersize=2 * _WRITERS):
             pass
     return images, annotations
 

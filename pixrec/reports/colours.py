@@ -1,13 +1,12 @@
 """The colours of classes, limbs and depth."""
 
 import colorsys
-from typing import TypeAlias
 
 import numpy as np
 
 from pixrec.codecs.header import Array
 
-Colour: TypeAlias = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 BACKDROP: Colour = (17, 20, 28)
 WHITE: Colour = (255, 255, 255)

@@ -35,7 +35,8 @@ def draw_labels(canvas: Canvas, value: LabelMap | Panoptic, names: Mapping[int, 
         for label, instance in found
     ]
 
-    overlay = np.column_stack([paints, np.multiply(is_tinted, _OPACITY)]).astype(np.uint8).take(segments, axis=0)
+    palette = np.column_stack([paints, np.multiply(is_tinted, _OPACITY)]).astype(np.uint8)
+    overlay = np.asarray(palette.take(segments, axis=0))
     overlay[_borders(segments)] = (*colours.WHITE, _BORDER_OPACITY)
     layer = PIL.Image.fromarray(overlay)
     canvas.picture.paste(layer, mask=layer)

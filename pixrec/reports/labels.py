@@ -1,12 +1,12 @@
 """Which classes a value holds."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from pixrec.values import Instances, LabelMap, Panoptic
 
-ClassKey: TypeAlias = tuple[str, int | str]
+type ClassKey = tuple[str, int | str]
 """A feature's name and a class id or, where records hold no ids, a class name."""
 
 

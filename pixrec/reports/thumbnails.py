@@ -3,7 +3,7 @@
 import collections
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,6 @@ _HEIGHT, _MOST_PIXELS = 240, 180_000
 _QUALITIES, _MOST_BYTES = (80, 60, 40, 20, 5), 28_000
 _LEAST_GALLERY, _MOST_GALLERY = 36, 72
 _PER_TASK = 16
-_T = TypeVar("_T")
 
 
 class View(NamedTuple):
@@ -62,10 +61,10 @@ def names(views: Iterable[View], found: Survey, pool: Workers) -> dict[View, str
     return _for_each(lambda part, view, payload: _name(Record.parse(payload), view), views, found, pool)
 
 
-def _for_each(
-    function: Callable[[Part, View, bytes], _T], views: Iterable[View], found: Survey, pool: Workers
-) -> dict[View, _T]:
-    def visit(task: tuple[Part, Sequence[View]]) -> dict[View, _T]:
+def _for_each[T](
+    function: Callable[[Part, View, bytes], T], views: Iterable[View], found: Survey, pool: Workers
+) -> dict[View, T]:
+    def visit(task: tuple[Part, Sequence[View]]) -> dict[View, T]:
         part, its_views = task
         payloads = part.payloads_at([view.place for view in its_views])
         return {view: function(part, view, payload) for view, payload in zip(its_views, payloads, strict=True)}

@@ -1,13 +1,12 @@
 """Where an image, and all that lies on it, ends up."""
 
 import dataclasses
-from typing import TypeAlias
 
 import tensorflow as tf
 
 from pixrec.codecs.header import Size
 
-Tensor: TypeAlias = tf.Tensor
+type Tensor = tf.Tensor
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Canvas:
     fixed: Size | None
 
     @classmethod
-    def of(cls, source: Tensor, fixed: Size | None, letterbox: bool) -> "Canvas":
+    def of(cls, source: Tensor, fixed: Size | None, letterbox: bool) -> Canvas:
         if fixed is None:
             return cls(source, source, None)
         content = tf.constant(fixed, tf.int32)

@@ -23,7 +23,7 @@ class Lists(dict[str, Tensor]):
     """A parsed Example: a list under each key, which is empty if the record lacks it."""
 
     @classmethod
-    def parse(cls, serialized: Tensor, wanted: Iterable[layouts.Layout], is_trusted: bool) -> "Lists":
+    def parse(cls, serialized: Tensor, wanted: Iterable[layouts.Layout], is_trusted: bool) -> Lists:
         """A raster's keys are scalars if it is certain that none holds an empty list, which spares copying it."""
         features = {}
         for layout in wanted:

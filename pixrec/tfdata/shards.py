@@ -79,7 +79,9 @@ def _reader(shards: Sequence[RecordFile], native: Callable[[Tensor, Tensor], Any
 
 
 def _columns(spans: Sequence[_Span]) -> tuple[Tensor, ...]:
-    return tuple(map(tf.constant, zip(*spans, strict=True), (tf.int64, tf.string, tf.string, tf.int64, tf.int64)))
+    return tuple(
+        map(tf.constant, zip(*spans, strict=True), (tf.int64, tf.string, tf.string, tf.int64, tf.int64), strict=True)
+    )
 
 
 def _checked_size(source: Dataset) -> int:

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -13,19 +13,19 @@ from pixrec.errors import InputError
 from pixrec.limits import MAX_SIDE
 from pixrec.values import Image, Sample
 
-Step: TypeAlias = Callable[[Sample, Generator], Sample]
+type Step = Callable[[Sample, Generator], Sample]
 """Any such function is a transform. It draws only from the generator, and leaves its input as it is."""
-Steps: TypeAlias = Step | Sequence["Steps"]
+type Steps = Step | Sequence[Steps]
 
-Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Number = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
-Positive = Annotated[float, msgspec.Meta(gt=0, le=1e30)]
-Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE)]
-Position = Annotated[int, msgspec.Meta(ge=0, le=MAX_SIDE)]
+type Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+type Number = Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
+type Positive = Annotated[float, msgspec.Meta(gt=0, le=1e30)]
+type Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE)]
+type Position = Annotated[int, msgspec.Meta(ge=0, le=MAX_SIDE)]
 # Not tuple[Side, Side]: msgspec 0.23 crashes on a union of a bounded number and a tuple of fixed length.
-SizeLike: TypeAlias = Side | Annotated[tuple[Side, ...], msgspec.Meta(min_length=2, max_length=2)]
+type SizeLike = Side | Annotated[tuple[Side, ...], msgspec.Meta(min_length=2, max_length=2)]
 """(height, width), or one number for a square."""
-PerChannel: TypeAlias = Number | Annotated[tuple[Number, ...], msgspec.Meta(min_length=1)]
+type PerChannel = Number | Annotated[tuple[Number, ...], msgspec.Meta(min_length=1)]
 
 UNCHECKED = {"unchecked": True}
 """The metadata of a field that holds something other than plain data."""

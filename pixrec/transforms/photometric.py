@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -24,7 +24,7 @@ _TO_YIQ = np.array([_LUMA, [0.5959, -0.2746, -0.3213], [0.2115, -0.5227, 0.3112]
 _FROM_YIQ = np.linalg.inv(_TO_YIQ)
 
 _Spread = Annotated[float, msgspec.Meta(ge=0, le=1)]
-_Recolour: TypeAlias = Callable[[Array], Array]
+type _Recolour = Callable[[Array], Array]
 
 
 def _each_image(sample: Sample, change: _Recolour) -> Sample:

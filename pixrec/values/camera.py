@@ -51,7 +51,7 @@ class Camera:
             raise InputError(f"R is {self.R.round(4).tolist()}, which is not a rotation")
 
     @classmethod
-    def from_calibration(cls, K: ArrayLike, pose: ArrayLike | None = None, *, size: Size) -> "Camera":  # noqa: N803
+    def from_calibration(cls, K: ArrayLike, pose: ArrayLike | None = None, *, size: Size) -> Camera:  # noqa: N803
         """From what OpenCV, Open3D and depth sensors give, which put the first pixel's centre at 0, not at 0.5.
 
         Args:
@@ -77,7 +77,7 @@ class Camera:
         *,
         size: Size,
         format: NdcFormat = "ndc_isotropic",
-    ) -> "Camera":
+    ) -> Camera:
         unit = _ndc_unit(size, format)
         focal = _finite("the focal length", focal_length, (2,)) * unit
         centre = np.array(size[::-1]) / 2 - _finite("the principal point", principal_point, (2,)) * unit
@@ -117,7 +117,7 @@ class Camera:
         centres = Warp.resize(depth.size, self.size).points(np.column_stack([columns, rows]) + 0.5)
         return self.unproject(centres, metres[rows, columns])
 
-    def warp(self, warp: Warp) -> "Camera":
+    def warp(self, warp: Warp) -> Camera:
         return Camera(warp.matrix @ self.K, self.R, self.t, size=warp.size)
 
     def __repr__(self) -> str:

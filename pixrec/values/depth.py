@@ -62,11 +62,11 @@ class Depth(Raster):
     def valid(self) -> Array:
         return self.metres > 0
 
-    def masked(self, keep: Array) -> "Depth":
+    def masked(self, keep: Array) -> Depth:
         """Invalid wherever these booleans are false, and unchanged elsewhere."""
         return Depth(np.where(keep, self.array, self.array.dtype.type(0)), scale=self._scale, half=self.half)
 
-    def warp(self, warp: Warp) -> "Depth":
+    def warp(self, warp: Warp) -> Depth:
         """Distances are never blended or scaled, and padding is invalid in every mode."""
         return Depth(resampling.nearest(self.array, warp, fill=0), scale=self._scale, half=self.half)
 

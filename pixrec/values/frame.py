@@ -53,7 +53,7 @@ class Frame:
         """Booleans of shape `size`: false on padding, whether that was added before writing or after."""
         return self.geometry.valid
 
-    def warp(self, warp: Warp) -> "Frame":
+    def warp(self, warp: Warp) -> Frame:
         box = None
         if self.box is not None:
             left, top, right, bottom = warp.clip(warp.boxes(self.box)).tolist()

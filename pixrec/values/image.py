@@ -44,15 +44,15 @@ class Image(Raster):
             return header.orientation
         return self._orientation
 
-    def with_pixels(self, pixels: Array) -> "Image":
+    def with_pixels(self, pixels: Array) -> Image:
         """A new image that is encoded the way this one is."""
         return Image(pixels, format=self.format)
 
-    def upright(self) -> "Image":
+    def upright(self) -> Image:
         """The picture as a viewer shows it, with its EXIF orientation applied to the pixels."""
         return self if self.orientation == 1 else _Upright(self)
 
-    def as_stored(self) -> "Image":
+    def as_stored(self) -> Image:
         """The same pixels with no orientation, so that every reader sees them in this frame."""
         if self.orientation == 1:
             return self
@@ -62,7 +62,7 @@ class Image(Raster):
         image.path = self.path
         return image
 
-    def warp(self, warp: Warp) -> "Image":
+    def warp(self, warp: Warp) -> Image:
         """A JPEG that shrinks to half or less is decoded at a fraction of its size."""
         factor = next((each for each in (8, 4, 2) if each * max(map(abs, warp.scale)) <= 1), 1)
         if factor > 1 and warp.interpolation != "nearest" and (reduced := self._reduced(factor)):

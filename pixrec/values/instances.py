@@ -103,7 +103,7 @@ class Instances:
         )
         return moved._trimmed(self, warp) if len(self) and (warp.crops or warp.pads) else moved
 
-    def _trimmed(self, before: "Instances", warp: Warp) -> Self:
+    def _trimmed(self, before: Instances, warp: Warp) -> Self:
         """Measures again the objects that reach out of the window, and drops those of which nothing is left."""
         if self.boxes is None and before.masks is None:
             if self.keypoints is None or before.keypoints is None:

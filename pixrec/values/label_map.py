@@ -44,7 +44,7 @@ class LabelMap(Raster):
             return Image(label_colours(present).take(ids.reshape(self.size), axis=0))
         return Image(label_colours(np.arange(int(ids.max()) + 1)).take(ids, axis=0))
 
-    def warp(self, warp: Warp) -> "LabelMap":
+    def warp(self, warp: Warp) -> LabelMap:
         ids, picture = self.array, self.visualization
         if warp.pads and not np.iinfo(ids.dtype).min <= self.ignore <= np.iinfo(ids.dtype).max:
             ids = ids.astype(np.promote_types(ids.dtype, np.min_scalar_type(self.ignore)))
@@ -87,7 +87,7 @@ class Panoptic:
             )
 
     @classmethod
-    def of(cls, category: "RasterSource | LabelMap", instance: "RasterSource | LabelMap") -> "Panoptic":
+    def of(cls, category: RasterSource | LabelMap, instance: RasterSource | LabelMap) -> Panoptic:
         """From paths, encoded bytes, arrays or PIL images."""
         return cls(*(ids if isinstance(ids, LabelMap) else LabelMap(ids, ignore=0) for ids in (category, instance)))
 
@@ -95,5 +95,5 @@ class Panoptic:
     def size(self) -> Size:
         return self.category.size
 
-    def warp(self, warp: Warp) -> "Panoptic":
+    def warp(self, warp: Warp) -> Panoptic:
         return Panoptic(self.category.warp(warp), self.instance.warp(warp))

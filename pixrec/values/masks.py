@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeAlias, cast, overload
+from typing import Any, Self, cast, overload
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def _is_one_outline(outlines: Sequence[Any]) -> bool:
 def _coordinates(outline: Any) -> Array:
     try:
         coordinates = np.asarray(outline, np.float64).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("a polygon holds something other than numbers") from None
     if len(coordinates) % 2:
         raise InputError(f"a polygon has {len(coordinates)} coordinates, but they come in (x, y) pairs")
@@ -91,7 +91,7 @@ class Rle:
 class Bitmap(Raster):
     """One object's mask as pixels: anything but 0 is the object. `array` is uint8 0 and 1."""
 
-    def window(self) -> "Patch":
+    def window(self) -> Patch:
         """The box around the object. Nothing decoded is kept: thousands of masks must never all be dense at once."""
         if (stored := self.stored_window()) is not None:
             return Patch((stored.pixels != 0).view(np.uint8), stored.top, stored.left, self.size)
@@ -99,7 +99,7 @@ class Bitmap(Raster):
         left, top, right, bottom = rle.dense_box(dense)
         return Patch(dense[top:bottom, left:right], top, left, self.size)
 
-    def stored_window(self) -> "Patch | None":
+    def stored_window(self) -> Patch | None:
         """For an 8-bit grey PNG, the box around the object with the file's own values, which may be other than 1."""
         data, header = self.data, self.header
         if data is None or header is None or not mask_png.is_grey(header):
@@ -109,9 +109,9 @@ class Bitmap(Raster):
 
     def encoded(self) -> rle.EncodedMask:
         """The file itself if it is what trainers read, 8-bit grey of 0 and 1, and else a new one."""
-        if (stored := self.stored_window()) is not None and stored.pixels.max(initial=0) <= 1:
+        if (data := self.data) and (stored := self.stored_window()) is not None and stored.pixels.max(initial=0) <= 1:
             self.check()
-            return rle.EncodedMask(self.data, int(np.count_nonzero(stored.pixels)), stored.box)
+            return rle.EncodedMask(data, int(np.count_nonzero(stored.pixels)), stored.box)
         patch = self.window()
         left, top, right, bottom = box = patch.box
         pixels = patch.pixels[top - patch.top :, left - patch.left :][: bottom - top, : right - left]
@@ -141,7 +141,7 @@ class Patch(Bitmap):
         self.pixels, self.top, self.left, self._size, self._is_tight = pixels, top, left, size, is_tight
         self.path, self._data, self._header, self._array = "", None, None, None
 
-    def window(self) -> "Patch":
+    def window(self) -> Patch:
         return self
 
     @property
@@ -163,7 +163,7 @@ class Patch(Bitmap):
         canvas[self.top : self.top + height, self.left : self.left + width] = self.pixels
         return canvas
 
-    def warp(self, warp: Warp) -> "Patch":
+    def warp(self, warp: Warp) -> Patch:
         (height, width), (rows, columns) = self.pixels.shape, warp.nearest
         rows, columns = rows - self.top, columns - self.left
         new_rows = ((rows >= 0) & (rows < height)).nonzero()[0]
@@ -175,12 +175,12 @@ class Patch(Bitmap):
         return Patch(pixels, top, left, warp.size, is_tight=False)
 
 
-Mask: TypeAlias = Polygons | Rle | Bitmap
+type Mask = Polygons | Rle | Bitmap
 
 
 def as_mask(value: Any) -> Mask:
     """Tells a mask's form from its type: lists are polygons, mappings are RLE, and the rest are pixels."""
-    if isinstance(value, Mask):
+    if isinstance(value, (Polygons, Rle, Bitmap)):
         return value
     if isinstance(value, (list, tuple)):
         return Polygons(value)
@@ -252,7 +252,7 @@ class Masks:
             mask, runs = self.items[row], counts[row]
             yield cast(Bitmap, mask).window() if runs is None else Patch(*rle.to_window(runs, self.size), self.size)
 
-    def warp(self, warp: Warp) -> "Masks":
+    def warp(self, warp: Warp) -> Masks:
         """Polygons stay polygons. The other forms take the nearest pixel."""
         outlines = _warp_outlines([mask for mask in self.items if isinstance(mask, Polygons)], warp)
         patches = Masks([mask for mask in self.items if not isinstance(mask, Polygons)], self.size).patches()

@@ -54,7 +54,7 @@ class Matte(Raster):
             threshold -= _THRESHOLD_STEP
         return rle.dense_box(foreground) if foreground.any() else None
 
-    def warp(self, warp: Warp) -> "Matte":
+    def warp(self, warp: Warp) -> Matte:
         """Padding is background in every mode."""
         return Matte(resampling.nearest(self.array, warp, fill=0), exact=True)
 

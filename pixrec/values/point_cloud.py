@@ -30,12 +30,12 @@ class PointCloud:
             self.colours = as_numbers(self.colours, np.uint8)
 
     @classmethod
-    def from_ply(cls, source: storage.PathLike | bytes) -> "PointCloud":
+    def from_ply(cls, source: storage.PathLike | bytes) -> PointCloud:
         """The vertices of a PLY file, given as a path or as its bytes."""
         with about("" if isinstance(source, bytes) else os.fspath(source)):
             return cls(*ply.decode(source if isinstance(source, bytes) else storage.read(os.fspath(source))))
 
-    def subsampled(self, max_points: int, seed: int = 0) -> "PointCloud":
+    def subsampled(self, max_points: int, seed: int = 0) -> PointCloud:
         """At most this many of the points, drawn without replacement and kept in their order."""
         if max_points < 1:
             raise InputError(f"max_points is {max_points}, but must be at least 1")

@@ -1,7 +1,7 @@
 """The base of images, label maps and depth maps."""
 
 import os
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from pixrec.records import storage
 if TYPE_CHECKING:
     import PIL.Image
 
-RasterSource: TypeAlias = "storage.PathLike | bytes | ArrayLike | PIL.Image.Image"
+type RasterSource = storage.PathLike | bytes | ArrayLike | PIL.Image.Image
 
 
 class Raster:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from typing import Literal, Protocol, Self, TypeAlias
+from typing import Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,8 @@ from pixrec.codecs.header import Array, Size, check_size
 
 Interpolation = Literal["nearest", "linear", "cubic", "area", "lanczos"]
 PadMode = Literal["constant", "reflect", "replicate", "circular"]
-Fill: TypeAlias = float | tuple[float, ...]
-Window: TypeAlias = tuple[float, float, float, float]
+type Fill = float | tuple[float, ...]
+type Window = tuple[float, float, float, float]
 """xyxy."""
 
 TOLERANCE = 1e-6
@@ -65,7 +65,7 @@ class Warp:
         window = _within((x, y, x + source[1], y + source[0]), _whole(size))
         return cls(source, size, (1, 1), (x, y), window, mode=mode, fill=fill)
 
-    def then(self, other: "Warp") -> "Warp":
+    def then(self, other: Warp) -> Warp:
         """This warp and then `other`, as one. What either crops stays out."""
         (scale_x, scale_y), (x, y) = other.scale, other.offset
         padded = other if other.pads else self
@@ -80,7 +80,7 @@ class Warp:
             padded.fill,
         )
 
-    def joins(self, other: "Warp") -> bool:
+    def joins(self, other: Warp) -> bool:
         """Whether `then(other)` gives the picture that the two give in turn, and not only its geometry."""
         if self.rescales and other.rescales:
             return False
@@ -88,13 +88,13 @@ class Warp:
             return True
         return self.mode == "constant" and (not other.pads or (other.mode, other.fill) == (self.mode, self.fill))
 
-    def inverse(self) -> "Warp":
+    def inverse(self) -> Warp:
         """The way back. What was cropped returns as padding."""
         scale = (1 / self.scale[0], 1 / self.scale[1])
         offset = (-self.offset[0] * scale[0], -self.offset[1] * scale[1])
         return Warp(self.size, self.source, scale, offset, self.source_window)
 
-    def at(self, source: Size) -> "Warp":
+    def at(self, source: Size) -> Warp:
         """The same warp for a raster that covers the canvas at another resolution, which it keeps, axis by axis."""
         if source == self.source:
             return self

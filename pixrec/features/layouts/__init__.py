@@ -4,13 +4,11 @@ Writing, reading with NumPy and parsing with TensorFlow are each written once pe
 choice of layouts, so a new one needs no code for any of them.
 """
 
-from typing import TypeAlias
-
 from pixrec.features.layouts.base import Context, Layout, prefixed
 from pixrec.features.layouts.numbers import Array, Coordinates
 from pixrec.features.layouts.rasters import DepthRaster, LabelRaster, MaskList, Picture, RasterLayout
 
-AnyLayout: TypeAlias = Array | Coordinates | Picture | LabelRaster | DepthRaster | MaskList
+type AnyLayout = Array | Coordinates | Picture | LabelRaster | DepthRaster | MaskList
 
 __all__ = [
     "AnyLayout",

@@ -90,7 +90,7 @@ class Array(Layout, frozen=True):
             else:
                 array = np.array(values[:], object if self.dtype == "bytes" else self.dtype)
             array = array.reshape(shape)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(f"{self.key} does not hold {self.dtype} of shape {shape}") from None
         return array if shape else array.item()
 

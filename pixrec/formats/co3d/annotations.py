@@ -4,7 +4,7 @@ import gzip
 import io
 import tempfile
 import zlib
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -15,9 +15,8 @@ from pixrec.records import storage
 MAX_JSON_BYTES = 2 << 30
 """Unpacked. It holds over a million frames."""
 
-_T = TypeVar("_T")
-_Triple: TypeAlias = tuple[float | None, float | None, float | None]
-SetList: TypeAlias = dict[str, list[tuple[str, int, str | None]]]
+type _Triple = tuple[float | None, float | None, float | None]
+type SetList = dict[str, list[tuple[str, int, str | None]]]
 """By subset, each frame's sequence, number and image path."""
 
 
@@ -71,7 +70,7 @@ class SequenceEntry(msgspec.Struct, gc=False):
     viewpoint_quality_score: float | None = None
 
 
-def read(path: str, type: type[_T]) -> _T:
+def read[T](path: str, type: type[T]) -> T:
     """Parses JSON, whether or not it is gzipped."""
     if not storage.is_file(path) or storage.read_range(path, 0, 2) != b"\x1f\x8b":
         return read_json(path, type)

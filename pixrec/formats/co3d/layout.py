@@ -93,7 +93,7 @@ class Root:
     """What the paths begin with, if `folder` is one category's."""
 
     @classmethod
-    def of(cls, folder: str, frames: Sequence[FrameEntry]) -> "Root":
+    def of(cls, folder: str, frames: Sequence[FrameEntry]) -> Root:
         paths = (plain_path(frame.image.path) for frame in frames if frame.image.path)
         parts = next((path for path in paths if not _OUTSIDE.match(path)), "").split("/")
         if len(parts) < 3 or storage.is_folder(storage.join(folder, *parts[:2])):

@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -13,10 +13,10 @@ from pixrec.formats.source import Class, Scanner
 from pixrec.formats.text_files import class_name
 from pixrec.records import storage
 
-Id: TypeAlias = int | float | str
-Kind: TypeAlias = Literal["instances", "panoptic", "captions", "labels", "images"]
+type Id = int | float | str
+type Kind = Literal["instances", "panoptic", "captions", "labels", "images"]
 
-_Side: TypeAlias = Annotated[float, msgspec.Meta(ge=-limits.MAX_SIDE, le=limits.MAX_SIDE)]
+type _Side = Annotated[float, msgspec.Meta(ge=-limits.MAX_SIDE, le=limits.MAX_SIDE)]
 
 _EMPTY = b"[] \t\r\n"
 _ABSENT = msgspec.Raw(b"")

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -16,7 +16,6 @@ from pixrec.formats.source import Item, Loader
 from pixrec.values import Instances, Masks, Polygons, Sample
 from pixrec.values.masks import Mask
 
-_T = TypeVar("_T")
 _NO_BOX = (math.nan,) * 4
 
 
@@ -128,7 +127,7 @@ class Load:
         return {"panoptic": panoptic, "objects": objects}
 
 
-def _parse(decoder: "msgspec.json.Decoder[list[_T]]", annotations: bytes) -> list[_T]:
+def _parse[T](decoder: msgspec.json.Decoder[list[T]], annotations: bytes) -> list[T]:
     try:
         return decoder.decode(annotations)
     except msgspec.DecodeError as error:

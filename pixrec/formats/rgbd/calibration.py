@@ -85,7 +85,7 @@ def read_intrinsics(source: storage.PathLike | Sequence[float]) -> Intrinsics:
         try:
             flat = np.array(numbers, np.float64).ravel()
             size = size and (int(size[0]), int(size[1]))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             flat = np.zeros(0)
         if len(flat) not in (4, 9, 12, 16):
             raise InputError("expected fx,fy,cx,cy or a 3 x 3, 3 x 4 or 4 x 4 matrix.")
