@@ -16,7 +16,7 @@ MAX_JSON_BYTES = 2 << 30
 """Unpacked. It holds over a million frames."""
 
 type _Triple = tuple[float | None, float | None, float | None]
-type SetList = dict[str, list[tuple[str, int, str | None]]]
+SetList = dict[str, list[tuple[str, int, str | None]]]
 """By subset, each frame's sequence, number and image path."""
 
 
