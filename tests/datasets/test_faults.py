@@ -1,5 +1,6 @@
 """Real processes, ended in every way."""
 
+import functools
 import os
 import random
 import resource
@@ -74,7 +75,9 @@ def test_sigkill_at_a_random_moment(flags, undisturbed, tmp_path, seed):
     ],
 )
 def test_signal_ends_the_run_with_no_orphan(flags, tmp_path, runner, victim, signal_number, status, message):
-    with start(flags, tmp_path, "--workers=2", *runner) as process:
+    # A shell's background job ignores SIGINT, and so would whatever it starts.
+    as_in_a_terminal = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start(flags, tmp_path, "--workers=2", *runner, preexec_fn=as_in_a_terminal) as process:
         children = wait_for_a_shard(process, tmp_path)
         worker = max(children, key=lambda child: child.cpu_times().user)
         os.kill({"group": -process.pid, "parent": process.pid, "worker": worker.pid}[victim], signal_number)
