@@ -199,7 +199,8 @@ class TfExampleBuilder:
     def _add_image(self, encoded: Encoded, source_id: Any, prefix: str | None, label: Any) -> Self:
         stem = prefixed(prefix, "image")
         if source_id is None or source_id in (b"", ""):
-            source_id = int.from_bytes(hashlib.blake2s(encoded.data).digest()) % _ID_MODULUS
+            # By this name it is OpenSSL's, which is three times as fast as hashlib.blake2s.
+            source_id = int.from_bytes(hashlib.new("blake2s256", encoded.data).digest()) % _ID_MODULUS
         if label is not None:
             self.add_ints_feature(f"{stem}/class/label", label)
         for name, number in zip(("height", "width", "channels"), (*encoded.size, encoded.channels), strict=True):
