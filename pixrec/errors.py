@@ -1,5 +1,8 @@
 """The errors that pixrec raises on purpose. Each message says what was found and what to do."""
 
+# Without this, inspect.signature(ConversionError) fails on Finding, which is too slow to import here.
+from __future__ import annotations
+
 from collections.abc import Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING

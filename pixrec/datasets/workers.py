@@ -24,7 +24,7 @@ _CHUNK = 256
 
 
 def _map_ahead[T, R](submit: Callable[[T], Future[R]], values: Iterable[T], ahead: int) -> Iterator[R]:
-    """The results in order, with a bounded number under way. loky's `map` takes no `buffersize`."""
+    """The results in order, with a bounded number under way. loky's `map` silently ignores `buffersize`."""
     pending: collections.deque[Future[R]] = collections.deque()
     for value in values:
         pending.append(submit(value))

@@ -175,12 +175,12 @@ class Patch(Bitmap):
         return Patch(pixels, top, left, warp.size, is_tight=False)
 
 
-type Mask = Polygons | Rle | Bitmap
+Mask = Polygons | Rle | Bitmap
 
 
 def as_mask(value: Any) -> Mask:
     """Tells a mask's form from its type: lists are polygons, mappings are RLE, and the rest are pixels."""
-    if isinstance(value, (Polygons, Rle, Bitmap)):
+    if isinstance(value, Mask):
         return value
     if isinstance(value, (list, tuple)):
         return Polygons(value)
