@@ -100,7 +100,8 @@ def _beam_runner(options: Any, output: str, workers: int | None) -> _Run:
 
 
 def _run_locally(tasks: Sequence[ShardTask], finalize: Finalizer, pool: Workers, progress: bool | None) -> Manifest:
-    return finalize(_with_progress(pool.each(write_shard, tasks), tasks, progress))
+    receipts = (shard.staged() for shard in pool.each(write_shard, tasks))
+    return finalize(_with_progress(receipts, tasks, progress))
 
 
 def _with_progress(

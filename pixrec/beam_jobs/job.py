@@ -96,11 +96,11 @@ def _execute(pipeline: Any, runner: Runner) -> bool:
 
 def _write_shards(tickets: list[Ticket], processes: int | None) -> Iterator[tuple[int, staging.Receipt | None]]:
     with Workers(processes) as pool:
-        for receipt in pool.each(_write_shard, tickets):
-            yield 0, receipt and metrics.report(receipt)
+        for shard in pool.each(_write_shard, tickets):
+            yield 0, None if shard is None else metrics.report(shard.staged())
 
 
-def _write_shard(ticket: Ticket) -> staging.Receipt | None:
+def _write_shard(ticket: Ticket) -> staging.WrittenShard | None:
     task = parcels.collect(ticket)
     return None if task is None else write_shard(task)
 

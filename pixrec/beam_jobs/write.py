@@ -141,8 +141,8 @@ class _Steps:
                 buffersize=2 * CONCURRENT_REQUESTS,
             )
             records = zip((each.source_id for each in pointers), payloads, strict=True)
-            receipt = staging.stage(output, self.split, digest, records, _counts(pointers, contents), compression)
-        return 0, (number, metrics.report(receipt), contents.schema if number == 0 else None)
+            shard = staging.write(output, self.split, digest, records, _counts(pointers, contents), compression)
+        return 0, (number, metrics.report(shard.staged()), contents.schema if number == 0 else None)
 
     def publish(self, gathered: tuple[int, Iterable[tuple[int, staging.Receipt, Schema]]]) -> manifest.Manifest:
         _, receipts, (schema, *_) = zip(*sorted(gathered[1], key=lambda each: each[0]), strict=True)

@@ -25,10 +25,10 @@ class _Outcome(NamedTuple):
     payload: bytes = b""
 
 
-def write_shard(task: ShardTask) -> staging.Receipt:
-    """Stages the shard, unless that is done already. It is safe to run twice, even at the same time."""
+def write_shard(task: ShardTask) -> staging.WrittenShard:
+    """Writes the shard, unless it is staged already. It is safe to run twice, even at the same time."""
     if receipt := staging.find(task.output, task.split, task.digest):
-        return receipt
+        return staging.WrittenShard(receipt, storage.Drafts())
     keep_freed_memory()
     counts = staging.Counts(labels={name: {} for name in task.recipe.counted})
     features = set(task.recipe.schema)
@@ -41,7 +41,7 @@ def write_shard(task: ShardTask) -> staging.Receipt:
                 counts.lacking |= features.difference(outcome.sample)
                 yield outcome.source_id, outcome.payload
 
-    return staging.stage(task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression)
+    return staging.write(task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression)
 
 
 def count_labels(sample: Sample, counts: staging.Counts) -> None:

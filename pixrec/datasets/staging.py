@@ -34,6 +34,17 @@ class Receipt(msgspec.Struct):
     counts: Counts
 
 
+class WrittenShard(NamedTuple):
+    """A shard that is staged once the disk has taken it. A pool's workers leave that wait to their idle parent."""
+
+    receipt: Receipt
+    drafts: storage.Drafts
+
+    def staged(self) -> Receipt:
+        self.drafts.settle()
+        return self.receipt
+
+
 class StagedFiles(NamedTuple):
     """Relative to the output folder. The first three are in the order of `Shard.files`."""
 
@@ -51,18 +62,18 @@ def files_of(split: str, digest: str) -> StagedFiles:
     return StagedFiles(*(f"{folder_of(split)}/{digest}.{ending}" for ending in StagedFiles._fields))
 
 
-def stage(
+def write(
     output: str,
     split: str,
     digest: str,
     records: Iterable[tuple[object, bytes]],
     counts: Counts,
     compression: tfrecord.Compression,
-) -> Receipt:
-    """Streams (source id, payload) pairs into a staged shard. `counts` is read once they are exhausted."""
+) -> WrittenShard:
+    """Streams (source id, payload) pairs into a shard's files. `counts` is read once they are exhausted."""
     paths = StagedFiles(*(storage.join(output, file) for file in files_of(split, digest)))
-    source_ids = []
-    with storage.create(paths.records) as file:
+    source_ids, drafts = [], storage.Drafts()
+    with drafts.create(paths.records) as file:
         writer = tfrecord.Writer(file, compression)
         for source_id, payload in records:
             writer.write(payload)
@@ -70,11 +81,11 @@ def stage(
         writer.finish()
     sizes = writer.frame_sizes
     frames = zip(itertools.accumulate(sizes, initial=0), sizes, strict=False)
-    storage.write(paths.offsets, "".join(f"{offset} {size}\n" for offset, size in frames).encode())
-    storage.write(paths.ids, "".join(f"{source_id}\n" for source_id in source_ids).encode())
+    drafts.write(paths.offsets, "".join(f"{offset} {size}\n" for offset, size in frames).encode())
+    drafts.write(paths.ids, "".join(f"{source_id}\n" for source_id in source_ids).encode())
     receipt = Receipt(split, digest, len(sizes), writer.size, writer.crc32c, counts)
-    storage.write(paths.receipt, msgspec.json.encode(receipt))
-    return receipt
+    drafts.write(paths.receipt, msgspec.json.encode(receipt))
+    return WrittenShard(receipt, drafts)
 
 
 def find(output: str, split: str, digest: str) -> Receipt | None:

@@ -73,16 +73,23 @@ class LocalStore:
                     pending.append((f"{prefix}{name}/", (*ancestors, real)))
 
     @contextlib.contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
-        temporary = f"{os.path.dirname(path) or '.'}/.pixrec-{os.urandom(8).hex()}.tmp"
-        try:
-            with _EagerFile(_open_new(temporary), _BUFFER_BYTES) as file:
-                yield file
-                file.flush()
+    def draft(self, path: str) -> Iterator[tuple[IO[bytes], str]]:
+        draft = f"{os.path.dirname(path) or '.'}/.pixrec-{os.urandom(8).hex()}.tmp"
+        with self._removed_on_error(draft), _EagerFile(_open_new(draft), _BUFFER_BYTES) as file:
+            yield file, draft
+
+    def settle(self, draft: str, path: str) -> None:
+        with self._removed_on_error(draft):
+            with open(draft, "r+b", buffering=0) as file:
                 os.fsync(file.fileno())
-            os.replace(temporary, path)
+            os.replace(draft, path)
+
+    @contextlib.contextmanager
+    def _removed_on_error(self, path: str) -> Iterator[None]:
+        try:
+            yield
         except BaseException:
-            self.remove([temporary])
+            self.remove([path])
             raise
 
     def move(self, moves: Sequence[tuple[str, str]]) -> None:

@@ -54,13 +54,16 @@ class RemoteStore:
         return [name.removeprefix(root) for name in found if name.startswith(root) and name[-1] != "/"]
 
     @contextlib.contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
+    def draft(self, path: str) -> Iterator[tuple[IO[bytes], str]]:
         # An upload from a finished local file can be retried, and never shows a partial object.
         with tempfile.TemporaryDirectory(prefix="pixrec-") as folder:
             spool = os.path.join(folder, "upload")
             with open(spool, "wb") as file:
-                yield file
+                yield file, path
             _retrying(_filesystem(path).put_file, spool, path)
+
+    def settle(self, draft: str, path: str) -> None:
+        """An upload is whole and durable as soon as it ends."""
 
     def move(self, moves: Sequence[tuple[str, str]]) -> None:
         def copy(move: tuple[str, str]) -> None:

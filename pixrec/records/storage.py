@@ -127,11 +127,39 @@ def walk(folder: str) -> list[str]:
         return sorted(store.walk(folder))
 
 
+class Drafts:
+    """Files that one process writes, and that another on the same machine may wait for the disk to take.
+
+    Each appears whole and durable or not at all, in the order of writing, and by the end of `settle` at the latest.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[str, str]] = []
+
+    @contextlib.contextmanager
+    def create(self, path: str) -> Iterator[IO[bytes]]:
+        with _attempt("write", path) as store, store.draft(path) as (file, draft):
+            yield file
+        self._waiting.append((draft, path))
+
+    def write(self, path: str, data: bytes) -> None:
+        with self.create(path) as file:
+            file.write(data)
+
+    def settle(self) -> None:
+        while self._waiting:
+            draft, path = self._waiting.pop(0)
+            with _attempt("write", path) as store:
+                store.settle(draft, path)
+
+
 @contextlib.contextmanager
 def create(path: str) -> Iterator[IO[bytes]]:
     """Writes a file that appears whole and durable when the block ends, or not at all."""
-    with _attempt("write", path) as store, store.create(path) as file:
+    drafts = Drafts()
+    with drafts.create(path) as file:
         yield file
+    drafts.settle()
 
 
 def write(path: str, data: bytes) -> None:
