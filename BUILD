@@ -37,7 +37,6 @@ py_library(
         "@pypi//numpy",
         "@pypi//opencv_python_headless",
         "@pypi//pillow",
-        "@pypi//pycocotools",
         "@pypi//simplejpeg",
         "@pypi//trimesh",
     ],

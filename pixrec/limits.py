@@ -14,5 +14,7 @@ MAX_YAML_BYTES = 2 << 20
 MAX_NESTING = 64
 # Label maps are written with 16 bits at most.
 MAX_MASK_CLASS = 65_535
+# Each takes some 100 bytes while a polygon is drawn. A tree's outline on a 100-megapixel photo has about a million.
+MAX_OUTLINE_CROSSINGS = 20_000_000
 # Whole-body and face models have a few hundred.
 MAX_KEYPOINTS = 2_000

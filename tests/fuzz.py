@@ -13,7 +13,7 @@ import warnings
 import numpy as np
 
 import pixrec
-from pixrec.codecs import rle
+from pixrec.codecs import mask_png, rle, runs
 from pixrec.records import tfrecord
 from tests import support
 
@@ -75,9 +75,9 @@ def images(folder):
 
 def run_lengths(folder):
     def parse(path):
-        counts = rle.checked(rle.from_strings([path.read_bytes()])[0], (20, 40))
+        counts = rle.checked(rle.from_string(path.read_bytes()), (20, 40))
         expected = (np.arange(len(counts)) % 2).repeat(counts).reshape(40, 20).T
-        assert np.array_equal(support.decode(rle.to_pngs([counts], (20, 40))[0].png), expected)
+        assert np.array_equal(support.decode(mask_png.from_runs([runs.from_counts(counts, (20, 40))])[0].png), expected)
 
     return [b"b24`00000000Zc0", b"0Pi0"], folder / "input", parse
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from isal import isal_zlib
 
-from pixrec.codecs import exif, zero_runs
+from pixrec.codecs import exif
 from pixrec.codecs.header import Array, Header, Size
 from pixrec.errors import InputError
 
@@ -20,7 +20,6 @@ _GREY, _RGB, _PALETTE, _GREY_ALPHA, _RGBA = 0, 2, 3, 4, 6
 _CHANNELS = {_GREY: 1, _GREY_ALPHA: 2, _RGB: 3, _PALETTE: 3, _RGBA: 4}
 _COLOUR_TYPES = {1: _GREY, 2: _GREY_ALPHA, 3: _RGB, 4: _RGBA}
 _BIT_DEPTHS = {_GREY: (1, 2, 4, 8, 16), _PALETTE: (1, 2, 4, 8)}
-_ZLIB_HEADER, _LAST_BLOCK, _ADLER_MODULUS = b"\x78\x01", b"\x03\x00", 65521
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
@@ -79,25 +78,11 @@ def encode(pixels: Array) -> bytes:
     filtered[:, 0] = UP_FILTER
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    start = _start((height, width), 8 * pixels.itemsize, pixels.size // (height * width))
-    return start + _chunk(b"IDAT" + isal_zlib.compress(filtered.data, 1)) + _END
+    return assemble(isal_zlib.compress(filtered.data, 1), (height, width), 8 * pixels.itemsize, pixels[0, 0].size)
 
 
-def encode_mostly_blank(size: Size, band: Array, blank_before: int) -> bytes:
-    """Encodes an 8-bit grey image whose filtered rows are zeros but for `band`, at a cost set by the band.
-
-    `blank_before` is the number of bytes before the band. It and the number after are multiples of
-    `zero_runs.UNIT`, except where the band reaches the end.
-    """
-    blank_after = size[0] * (size[1] + 1) - blank_before - len(band)
-    compressor = isal_zlib.compressobj(1, wbits=-15)
-    deflated = compressor.compress(band.data) + compressor.flush(isal_zlib.Z_SYNC_FLUSH)
-    # Zeros leave the low half of an Adler-32 alone, and each adds it to the high half.
-    high, low = divmod(isal_zlib.adler32(band.data), 1 << 16)
-    adler = struct.pack(">HH", (high + blank_before + low * blank_after) % _ADLER_MODULUS, low)
-    before, after = zero_runs.deflated(blank_before), zero_runs.deflated(blank_after)
-    pieces = (b"IDAT", _ZLIB_HEADER, before, deflated, after, _LAST_BLOCK, adler)
-    return _start(size, 8, 1) + _chunk(b"".join(pieces)) + _END
+def assemble(compressed_rows: bytes, size: Size, bit_depth: int = 8, channels: int = 1) -> bytes:
+    return _start(size, bit_depth, channels) + _chunk(b"IDAT" + compressed_rows) + _END
 
 
 @functools.lru_cache(maxsize=64)

@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from pixrec import features
 from pixrec.datasets import classes, derivation, profiles, repair
 from pixrec.datasets.settings import Settings
 from pixrec.features.selection import without_masks
@@ -33,6 +32,4 @@ def prepare(listing: Listing, settings: Settings, existing: classes.Classes, sca
         listing = derivation.with_presence(listing)
     if settings.profile != "default":
         listing = profiles.apply(listing, settings.profile)
-    if any(isinstance(spec, features.Objects) and spec.masks for spec in listing.schema.values()):
-        listing = listing.then(repair.audit_masks)
     return listing

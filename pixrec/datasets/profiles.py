@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from pixrec import features
-from pixrec.codecs import rle
+from pixrec.codecs import runs
 from pixrec.codecs.header import Array
 from pixrec.errors import InputError
 from pixrec.formats import Class, Listing, Loader
@@ -125,7 +125,7 @@ class _ZeroCrowds:
 def _crowds(ids: Array, boxes: Array, is_crowd: Array) -> Array:
     """The ids nearest to a crowd's box, unless they fit a single object's better: the map may lack the crowd."""
     present = np.setdiff1d(ids, [0])
-    distances = np.abs(boxes[:, None] - np.array([rle.dense_box(ids == each) for each in present])).sum(axis=2)
+    distances = np.abs(boxes[:, None] - np.array([runs.dense_box(ids == each) for each in present])).sum(axis=2)
     nearest = distances[is_crowd].argmin(axis=1)
     found: Array = present[nearest[is_crowd[distances[:, nearest].argmin(axis=0)]]]
     return found

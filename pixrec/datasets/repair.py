@@ -111,17 +111,15 @@ def _derived_boxes(objects: Instances) -> Array:
     return derived
 
 
-def audit_masks(sample: Sample, loader: Loader) -> Sample:
+def audit_masks(objects: Instances, loader: Loader) -> None:
     """Notes masks that are empty or lie apart from their boxes. It draws nothing that writing would not."""
-    for _, objects in sample.items():
-        if not isinstance(objects, Instances) or objects.masks is None:
-            continue
-        masks = objects.masks.encoded()
-        given = [mask.box for mask in masks] if objects.boxes is None else objects.boxes.tolist()
-        for row, (mask, box) in enumerate(zip(masks, given, strict=True)):
-            if not mask.area:
-                loader.note("noted", "object with an empty mask", objects.describe(row))
-            elif boxes.disagree(box, mask.box):
-                detail = f"{objects.describe(row)}: box {np.round(box, 1).tolist()}, mask {list(mask.box)}"
-                loader.note("noted", "box that disagrees with its mask", detail)
-    return sample
+    if objects.masks is None:
+        return
+    masks = objects.masks.encoded()
+    given = [mask.box for mask in masks] if objects.boxes is None else objects.boxes.tolist()
+    for row, (mask, box) in enumerate(zip(masks, given, strict=True)):
+        if not mask.area:
+            loader.note("noted", "object with an empty mask", objects.describe(row))
+        elif boxes.disagree(box, mask.box):
+            detail = f"{objects.describe(row)}: box {np.round(box, 1).tolist()}, mask {list(mask.box)}"
+            loader.note("noted", "box that disagrees with its mask", detail)

@@ -1,28 +1,42 @@
 """The unit of work: loads, prepares and encodes one shard's items. Every runner maps this over the plan."""
 
-from collections.abc import Iterator
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pixrec.datasets import staging
+from pixrec.datasets import repair, staging
 from pixrec.datasets.plan import UNREADABLE, Recipe, ShardTask
 from pixrec.datasets.workers import keep_freed_memory
 from pixrec.errors import InputError, PixrecError, StorageError
 from pixrec.features.layouts import Context
 from pixrec.findings import Finding
 from pixrec.formats import Item, Loader
+from pixrec.grouping import batches
 from pixrec.records import storage
 from pixrec.records.remote_store import CONCURRENT_REQUESTS
 from pixrec.values import Instances, Sample
+from pixrec.values.masks import encode_together
+
+# Samples wait to have their masks encoded together until there are this many, or they may hold this many pixels.
+_BATCH_SAMPLES, _BATCH_PIXELS = 16, 6_000_000
 
 
-class _Outcome(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class _Entry:
+    """An item on its way to a record. One that is skipped ends with no sample."""
+
+    item: Item
     source_id: int
-    findings: list[Finding]
+    loader: Loader
     sample: Sample | None = None
     payload: bytes = b""
+
+    def objects(self) -> list[Instances]:
+        return [value for _, value in self.sample.items() if isinstance(value, Instances)] if self.sample else []
 
 
 def write_shard(task: ShardTask) -> staging.WrittenShard:
@@ -34,12 +48,12 @@ def write_shard(task: ShardTask) -> staging.WrittenShard:
     features = set(task.recipe.schema)
 
     def records() -> Iterator[tuple[int, bytes]]:
-        for outcome in _outcomes(task):
-            counts.findings += outcome.findings
-            if outcome.sample is not None:
-                count_labels(outcome.sample, counts)
-                counts.lacking |= features.difference(outcome.sample)
-                yield outcome.source_id, outcome.payload
+        for entry in _encoded(task):
+            counts.findings += entry.loader.findings
+            if entry.sample is not None:
+                count_labels(entry.sample, counts)
+                counts.lacking |= features.difference(entry.sample)
+                yield entry.source_id, entry.payload
 
     return staging.write(task.output, task.split, task.digest, records(), counts, task.recipe.settings.compression)
 
@@ -56,40 +70,71 @@ def count_labels(sample: Sample, counts: staging.Counts) -> None:
                 seen[label] = seen.get(label, 0) + 1
 
 
-def _outcomes(task: ShardTask) -> Iterator[_Outcome]:
-    def outcome(position: int) -> _Outcome:
-        return _encode(task.recipe, task.items[position], task.source_ids[position])
+def _encoded(task: ShardTask) -> Iterator[_Entry]:
+    recipe, settings = task.recipe, task.recipe.settings
 
-    positions = range(len(task.items))
-    if not any(storage.is_remote(item.files[0]) for item in task.items if item.files):
-        yield from map(outcome, positions)
+    def loaded(item: Item, source_id: int) -> _Entry:
+        loader = Loader(item.key, settings.exif, settings.on_size_mismatch, settings.masks)
+        return _attempt(_load, recipe, _Entry(item, source_id, loader))
+
+    if any(storage.is_remote(item.files[0]) for item in task.items if item.files):
+        # Waiting for an object store takes far longer than encoding, and either stage may have to.
+        with ThreadPoolExecutor(CONCURRENT_REQUESTS) as threads:
+            yield from threads.map(
+                lambda *given: _attempt(_encode, recipe, loaded(*given)),
+                task.items,
+                task.source_ids,
+                buffersize=2 * CONCURRENT_REQUESTS,
+            )
         return
-    # Waiting for an object store takes far longer than encoding.
-    with ThreadPoolExecutor(CONCURRENT_REQUESTS) as threads:
-        yield from threads.map(outcome, positions, buffersize=2 * CONCURRENT_REQUESTS)
+    for batch in batches(map(loaded, task.items, task.source_ids, strict=True), _share_of_batch, _BATCH_PIXELS):
+        # The sample at fault fails again by itself, and is then named.
+        with contextlib.suppress(InputError):
+            encode_together(each.masks for entry in batch for each in entry.objects() if each.masks is not None)
+        while batch:
+            yield _attempt(_encode, recipe, batch.pop(0))
 
 
-def _encode(recipe: Recipe, item: Item, source_id: int) -> _Outcome:
-    settings = recipe.settings
-    loader = Loader(item.key, settings.exif, settings.on_size_mismatch, settings.masks)
+def _share_of_batch(entry: _Entry) -> int:
+    """A sample without objects has nothing to wait for."""
+    height, width = objects[0].size if (objects := entry.objects()) else (1, _BATCH_PIXELS)
+    return max(height * width, _BATCH_PIXELS // _BATCH_SAMPLES)
+
+
+def _load(recipe: Recipe, entry: _Entry) -> None:
+    item, loader = entry.item, entry.loader
+    if item.problem:
+        raise InputError(item.problem)
+    sample = Sample(_identified(recipe.load(item, loader), item, entry.source_id), key=item.key)
+    for step in recipe.steps:
+        sample = step(sample, loader)
+    entry.sample = sample
+
+
+def _encode(recipe: Recipe, entry: _Entry) -> None:
+    if entry.sample is None:
+        return
+    settings, loader = recipe.settings, entry.loader
+    for objects in entry.objects():
+        repair.audit_masks(objects, loader)
+    context = Context(note=loader.note, decode_all=settings.verify == "decode", jpeg_quality=settings.jpeg_quality)
+    entry.payload = recipe.schema.encode(entry.sample, context).serialize(settings.max_example_bytes)
+
+
+def _attempt(stage: Callable[[Recipe, _Entry], None], recipe: Recipe, entry: _Entry) -> _Entry:
+    key = entry.item.key
     try:
-        if item.problem:
-            raise InputError(item.problem)
-        sample = Sample(_identified(recipe.load(item, loader), item, source_id), key=item.key)
-        for step in recipe.steps:
-            sample = step(sample, loader)
-        context = Context(note=loader.note, decode_all=settings.verify == "decode", jpeg_quality=settings.jpeg_quality)
-        payload = recipe.schema.encode(sample, context).serialize(settings.max_example_bytes)
+        stage(recipe, entry)
     except (InputError, FileNotFoundError) as error:
-        return _Outcome(source_id, [Finding("skipped", UNREADABLE, item.key, str(error))])
+        entry.sample, entry.loader.findings = None, [Finding("skipped", UNREADABLE, key, str(error))]
     except PixrecError:
         raise
     except OSError as error:
-        raise StorageError(f"Cannot read {item.key}: {error}. Once that is put right, run it again.") from error
+        raise StorageError(f"Cannot read {key}: {error}. Once that is put right, run it again.") from error
     except Exception as error:
-        error.add_note(f"While converting {item.key}")
+        error.add_note(f"While converting {key}")
         raise
-    return _Outcome(source_id, loader.findings, sample, payload)
+    return entry
 
 
 def _identified(sample: Sample, item: Item, source_id: int) -> dict[str, Any]:

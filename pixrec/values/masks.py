@@ -7,12 +7,16 @@ from typing import Any, Self, cast, overload
 
 import numpy as np
 
-from pixrec.codecs import mask_png, polygons, rle
+from pixrec.codecs import mask_png, png, polygons, rle, runs
 from pixrec.codecs.header import Array, Size, check_size, describe_size
+from pixrec.codecs.mask_png import EncodedMask
 from pixrec.errors import InputError, about
 from pixrec.values.arrays import as_numbers
 from pixrec.values.raster import Raster
 from pixrec.values.warp import Warp
+
+# With more edges than one in so many pixels, a mask is sooner compressed as pixels than written from its runs.
+_PIXELS_PER_EDGE = 32
 
 
 class Polygons:
@@ -84,7 +88,7 @@ class Rle:
         self.size: Size = (height, width)
         check_size(self.size)
         if isinstance(counts, str | bytes):
-            counts = rle.from_strings([counts.encode() if isinstance(counts, str) else counts])[0]
+            counts = rle.from_string(counts.encode() if isinstance(counts, str) else counts)
         self.counts = rle.checked(as_numbers(counts, np.int64), self.size)
 
 
@@ -96,7 +100,7 @@ class Bitmap(Raster):
         if (stored := self.stored_window()) is not None:
             return Patch((stored.pixels != 0).view(np.uint8), stored.top, stored.left, self.size)
         dense = self.array if self.data is None else Bitmap(self.data).array
-        left, top, right, bottom = rle.dense_box(dense)
+        left, top, right, bottom = runs.dense_box(dense)
         return Patch(dense[top:bottom, left:right], top, left, self.size)
 
     def stored_window(self) -> Patch | None:
@@ -107,15 +111,15 @@ class Bitmap(Raster):
         with about(self.path):
             return Patch(*mask_png.to_window(data, header), header.size)
 
-    def encoded(self) -> rle.EncodedMask:
-        """The file itself if it is what trainers read, 8-bit grey of 0 and 1, and else a new one."""
+    def encodable(self) -> EncodedMask | runs.Runs:
+        """The file itself if it is what trainers read, 8-bit grey of 0 and 1. Else the runs to make one from."""
         if (data := self.data) and (stored := self.stored_window()) is not None and stored.pixels.max(initial=0) <= 1:
             self.check()
-            return rle.EncodedMask(data, int(np.count_nonzero(stored.pixels)), stored.box)
+            return EncodedMask(data, int(np.count_nonzero(stored.pixels)), stored.box)
         patch = self.window()
-        left, top, right, bottom = box = patch.box
-        pixels = patch.pixels[top - patch.top :, left - patch.left :][: bottom - top, : right - left]
-        return rle.window_to_png(pixels, box, patch.size)
+        most_edges = patch.size[0] * patch.size[1] // _PIXELS_PER_EDGE
+        traced = runs.from_window(patch.pixels, patch.top, patch.left, patch.size, at_most=most_edges)
+        return traced or EncodedMask(png.encode(patch.array), int(np.count_nonzero(patch.pixels)), patch.box)
 
     def _checked(self, pixels: Array) -> Array:
         if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
@@ -155,7 +159,7 @@ class Patch(Bitmap):
     @property
     def box(self) -> tuple[int, int, int, int]:
         """xyxy around the foreground; zeros if there is none."""
-        left, top, right, bottom = (0, 0, *self.pixels.shape[::-1]) if self._is_tight else rle.dense_box(self.pixels)
+        left, top, right, bottom = (0, 0, *self.pixels.shape[::-1]) if self._is_tight else runs.dense_box(self.pixels)
         return (self.left + left, self.top + top, self.left + right, self.top + bottom) if right else (0, 0, 0, 0)
 
     def paste(self, canvas: Array) -> Array:
@@ -210,8 +214,8 @@ class Masks:
     def __init__(self, masks: Iterable[Any], size: Size) -> None:
         self.items = as_masks(masks)
         self.size = size
-        self._drawn: list[Array | None] | None = None
-        self._encoded: list[rle.EncodedMask] | None = None
+        self._drawn: list[runs.Runs | None] | None = None
+        self._encoded: list[EncodedMask] | None = None
         for index, mask in enumerate(self.items):
             if not isinstance(mask, Polygons) and mask.size != size:
                 raise InputError(f"mask {index} is {describe_size(mask.size)}, but the image is {describe_size(size)}")
@@ -247,10 +251,10 @@ class Masks:
 
     def patches(self, rows: Iterable[int] | None = None) -> Iterator[Patch]:
         """Draws one mask at a time, of all or of some rows, and only the window that it occupies."""
-        counts = self._counts()
+        (drawn,) = _runs_of([self])
         for row in range(len(self)) if rows is None else rows:
-            mask, runs = self.items[row], counts[row]
-            yield cast(Bitmap, mask).window() if runs is None else Patch(*rle.to_window(runs, self.size), self.size)
+            mask, its_runs = self.items[row], drawn[row]
+            yield cast(Bitmap, mask).window() if its_runs is None else Patch(*runs.to_window(its_runs), self.size)
 
     def warp(self, warp: Warp) -> Masks:
         """Polygons stay polygons. The other forms take the nearest pixel."""
@@ -265,12 +269,11 @@ class Masks:
     def __repr__(self) -> str:
         return f"Masks({len(self)}, size={self.size})"
 
-    def encoded(self) -> list[rle.EncodedMask]:
+    def encoded(self) -> list[EncodedMask]:
         """Each mask's PNG, area and box."""
         if self._encoded is None:
-            runs = iter(rle.to_pngs([each for each in self._counts() if each is not None], self.size))
-            self._encoded = [mask.encoded() if isinstance(mask, Bitmap) else next(runs) for mask in self.items]
-        return self._encoded
+            encode_together([self])
+        return cast(list[EncodedMask], self._encoded)
 
     def boxes(self) -> Array:
         """xyxy around each mask: around its outline if it has one, else its pixels. Zeros if it is empty."""
@@ -283,13 +286,38 @@ class Masks:
                 boxes[index] = *points.min(axis=0), *points.max(axis=0)
         return boxes
 
-    def _counts(self) -> list[Array | None]:
-        """The run lengths of each mask that is not a bitmap. All outlines are drawn together, and once."""
-        if self._drawn is None:
-            outlined = [mask.parts for mask in self.items if isinstance(mask, Polygons)]
-            drawn = iter(polygons.to_counts(outlined, self.size))
-            self._drawn = [
-                next(drawn) if isinstance(mask, Polygons) else mask.counts if isinstance(mask, Rle) else None
-                for mask in self.items
-            ]
-        return self._drawn
+
+def encode_together(groups: Iterable[Masks]) -> None:
+    """Does the work of `encoded` for several images at once, which takes half as long as one by one."""
+    pending = [masks for masks in groups if masks._encoded is None]
+    forms = [
+        its_runs or cast(Bitmap, mask).encodable()
+        for masks, drawn in zip(pending, _runs_of(pending), strict=True)
+        for mask, its_runs in zip(masks.items, drawn, strict=True)
+    ]
+    made = iter(mask_png.from_runs(form for form in forms if isinstance(form, runs.Runs)))
+    encoded = (form if isinstance(form, EncodedMask) else next(made) for form in forms)
+    for masks in pending:
+        masks._encoded = list(itertools.islice(encoded, len(masks)))
+
+
+def _runs_of(groups: Sequence[Masks]) -> list[list[runs.Runs | None]]:
+    """For each image, the runs of each mask that is not a bitmap. All outlines are drawn together, and once."""
+    pending = [masks for masks in groups if masks._drawn is None]
+    shapes = [
+        polygons.Shape(mask.parts, masks.size)
+        for masks in pending
+        for mask in masks.items
+        if isinstance(mask, Polygons)
+    ]
+    drawn = iter(polygons.to_runs(shapes))
+    for masks in pending:
+        masks._drawn = [
+            next(drawn)
+            if isinstance(mask, Polygons)
+            else runs.from_counts(mask.counts, mask.size)
+            if isinstance(mask, Rle)
+            else None
+            for mask in masks.items
+        ]
+    return [masks._drawn or [] for masks in groups]

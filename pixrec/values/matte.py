@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pixrec.codecs import images, rle
+from pixrec.codecs import images, runs
 from pixrec.codecs.header import Array, Header
 from pixrec.errors import InputError
 from pixrec.values import resampling
@@ -52,7 +52,7 @@ class Matte(Raster):
         """xyxy around the pixels above a threshold, which falls until there are two. None if the matte is empty."""
         while np.count_nonzero(foreground := self.above(max(threshold, 0))) < 2 and threshold > 0:
             threshold -= _THRESHOLD_STEP
-        return rle.dense_box(foreground) if foreground.any() else None
+        return runs.dense_box(foreground) if foreground.any() else None
 
     def warp(self, warp: Warp) -> Matte:
         """Padding is background in every mode."""

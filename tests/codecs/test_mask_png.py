@@ -6,14 +6,13 @@ import pytest
 from hypothesis.extra import numpy as arrays
 
 from pixrec import InputError
-from pixrec.codecs import images, mask_png, png, rle
-from pixrec.values import Rle
+from pixrec.codecs import images, mask_png, png
+from pixrec.values import Masks
 from tests import support
 
 
 def from_runs(mask):
-    encoded = pycocotools.mask.encode(np.asfortranarray(mask))
-    return rle.to_pngs([Rle(encoded["counts"], encoded["size"]).counts], mask.shape)[0].png
+    return Masks([pycocotools.mask.encode(np.asfortranarray(mask))], mask.shape).encoded()[0].png
 
 
 @hypothesis.given(

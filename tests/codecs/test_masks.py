@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from pixrec import InputError
-from pixrec.codecs import png, polygons, rle, zero_runs
+from pixrec.codecs import mask_png, png, rle, runs, sparse_zlib
 from pixrec.values import Masks
-from pixrec.values.masks import Bitmap, Patch
+from pixrec.values.masks import Patch, encode_together
 from tests import support
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
@@ -24,18 +24,23 @@ def expected_box(mask):
 
 
 def check_encoding(masks):
-    size = masks[0].shape
-    strings = [pycocotools.mask.encode(np.asfortranarray(mask))["counts"] for mask in masks]
-    counts = rle.from_strings(strings)
-    for mask, its_counts, encoded in zip(masks, counts, rle.to_pngs(counts, size), strict=True):
-        np.testing.assert_array_equal(Masks([{"counts": its_counts, "size": size}], size)[0], mask)
-        np.testing.assert_array_equal(support.decode(encoded.png), mask)
-        assert encoded[1:] == (mask.sum(), expected_box(mask))
-        for pixels in (Bitmap(mask), Patch(mask, 0, 0, size, is_tight=False)):
-            assert pixels.encoded() == encoded
+    """Each mask may have a size of its own."""
+    given = [pycocotools.mask.encode(np.asfortranarray(mask)) for mask in masks]
+    groups = [
+        Masks([its_rle, mask, Patch(mask, 0, 0, mask.shape, is_tight=False)], mask.shape)
+        for its_rle, mask in zip(given, masks, strict=True)
+    ]
+    encode_together(groups)
+    for mask, its_rle, group in zip(masks, given, groups, strict=True):
+        np.testing.assert_array_equal(group[0], mask)
+        traced = runs.from_window(mask, 0, 0, mask.shape, at_most=2 * mask.size)
+        assert group.encoded()[0] == Masks([its_rle], mask.shape).encoded()[0] == mask_png.from_runs([traced])[0]
+        for encoded in group.encoded():
+            np.testing.assert_array_equal(support.decode(encoded.png), mask)
+            assert encoded[1:] == (mask.sum(), expected_box(mask))
 
 
-@given(SIZES.flatmap(lambda size: st.lists(hnp.arrays(bool, size), min_size=1, max_size=4)))
+@given(st.lists(hnp.arrays(bool, SIZES), min_size=1, max_size=4))
 def test_any_small_masks(masks):
     check_encoding([mask.astype(np.uint8) for mask in masks])
 
@@ -46,33 +51,34 @@ def test_masks_with_blank_rows_above_and_below(tf, windows):
     for mask, (top, left, height, width) in zip(masks, windows, strict=True):
         mask[top : top + height, left : left + width] = 1
     check_encoding(masks)
-    # libpng checks the zlib stream's own checksum, which is put together by hand.
-    counts = rle.from_strings([pycocotools.mask.encode(np.asfortranarray(masks[0]))["counts"]])
-    encoded = rle.to_pngs(counts, (700, 650))[0].png
-    np.testing.assert_array_equal(tf.io.decode_png(encoded)[..., 0], masks[0])
-    assert len(zlib.decompress(encoded[41:-16])) == 700 * 651
+    np.testing.assert_array_equal(tf.io.decode_png(Masks(masks, (700, 650)).encoded()[0].png)[..., 0], masks[0])
 
 
-@given(st.lists(st.lists(st.floats(-20, 60), min_size=6, max_size=12).map(lambda p: p[: len(p) & ~1]), min_size=1))
-def test_polygons_match_pycocotools(parts):
-    expected = pycocotools.mask.decode(pycocotools.mask.merge(pycocotools.mask.frPyObjects(parts, 30, 40)))
-    empty, counts = polygons.to_counts([[], [np.array(part) for part in parts]], (30, 40))
-    encoded = rle.to_pngs([empty, counts], (30, 40))
-    assert not support.decode(encoded[0].png).any()
-    np.testing.assert_array_equal(support.decode(encoded[1].png), expected)
+def test_noisy_masks_fill_several_batches():
+    check_encoding([(support.noise(150, 200 + width, 1).reshape(150, -1) > 127).view(np.uint8) for width in range(5)])
 
 
-def test_polygon_that_reaches_absurdly_far_is_cut_before_it_is_drawn():
-    (counts,) = polygons.to_counts([[np.array([2, 3, 1e12, 3, 1e12, 6, 2, 6.0])]], (10, 10))
-    assert rle.to_pngs([counts], (10, 10))[0].box == (2, 3, 10, 6)
+def check_compression(strings):
+    joined = np.frombuffer(b"".join(strings), np.uint8)
+    offsets = {value: (joined == value).nonzero()[0][::-1] for value in sparse_zlib.VALUES}
+    streams = sparse_zlib.compress(np.cumsum([len(each) for each in strings]), offsets)
+    for string, stream in zip(strings, streams, strict=True):
+        inflater = zlib.decompressobj()
+        assert inflater.decompress(stream) == string
+        assert inflater.eof and not inflater.unused_data
 
 
-@given(st.integers(0, 3000))
-def test_zero_runs_inflate_to_zeros_after_anything(units):
-    compressor = zlib.compressobj(wbits=-15)
-    start = compressor.compress(b"other bytes") + compressor.flush(zlib.Z_SYNC_FLUSH)
-    stream = start + zero_runs.deflated(units * zero_runs.UNIT) + zlib.compress(b"end", wbits=-15)
-    assert zlib.decompress(stream, -15) == b"other bytes" + bytes(units * zero_runs.UNIT) + b"end"
+def test_every_length_of_gap_inflates_to_its_zeros():
+    check_compression([bytes(gap) + b"\1" + bytes(gap) + b"\xff" + bytes(gap) for gap in range(800)])
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([b"\1", b"\2", b"\xff"]) | st.integers(1, 9999).map(bytes), min_size=1), min_size=1
+    )
+)
+def test_any_sparse_bytes_inflate_as_they_were(strings):
+    check_compression([b"".join(pieces) for pieces in strings])
 
 
 def test_empty_runs_are_merged():
@@ -82,10 +88,10 @@ def test_empty_runs_are_merged():
 @given(st.binary(max_size=30) | st.text("0123456789:;<=>?@ABOPQRno", max_size=12).map(str.encode))
 def test_any_string_gives_counts_or_a_clear_error(string):
     try:
-        counts = rle.checked(rle.from_strings([string])[0], (3, 4))
+        counts = rle.checked(rle.from_string(string), (3, 4))
     except InputError:
         return
-    assert support.decode(rle.to_pngs([counts], (3, 4))[0].png).sum() == counts[1::2].sum()
+    assert support.decode(mask_png.from_runs([runs.from_counts(counts, (3, 4))])[0].png).sum() == counts[1::2].sum()
 
 
 @given(hnp.arrays(st.sampled_from([np.uint8, np.uint16]), st.tuples(*[st.integers(1, 4)] * 3)))
