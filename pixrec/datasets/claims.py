@@ -99,10 +99,12 @@ def _claims(folder: str) -> Iterator[tuple[str, _Claim]]:
 
 def _write(path: str, own: _Claim) -> None:
     while True:
+        drafts = storage.Drafts()
+        drafts.write(path, msgspec.json.encode(own))
         try:
-            return storage.write(path, msgspec.json.encode(own))
+            return drafts.settle()
         except StorageError as error:
-            was_swept_away = isinstance(error.__cause__, FileNotFoundError) and error.__cause__.filename2
+            was_swept_away = isinstance(error.__cause__, FileNotFoundError)
             if not was_swept_away:
                 raise
 

@@ -1,5 +1,6 @@
 """Running again, replacing, and sharing a folder."""
 
+import errno
 import functools
 import itertools
 import os
@@ -167,6 +168,46 @@ def test_replacement_that_dies_at_any_step_is_old_or_new_or_refused_and_then_fin
         replace(output)
         assert support.contents(output) == support.contents(tmp_path / "new")
     assert steps > 20
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_every_file_is_on_disk_before_it_gets_its_name(shapes, tmp_path, monkeypatch, workers):
+    synced, named, replace = set(), set(), os.replace
+
+    def checked_replace(source, target):
+        assert os.stat(source).st_ino in synced
+        named.add(target)
+        replace(source, target)
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr(os, "replace", checked_replace)
+    convert(shapes, tmp_path, workers=workers)
+    assert {str(path) for path in tmp_path.rglob("*") if path.is_file()} <= named
+
+
+def test_a_sync_that_fails_publishes_nothing_and_leaves_no_draft(shapes, tmp_path, monkeypatch):
+    def fail_on_shards(descriptor):
+        if os.fstat(descriptor).st_size > 10_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail_on_shards)
+    with pytest.raises(pixrec.StorageError, match="No space left"):
+        convert(shapes, tmp_path, workers=2)
+    assert not support.contents(tmp_path)
+
+
+def test_a_claim_that_another_run_sweeps_away_half_written_is_written_again(tmp_path, monkeypatch):
+    settle, swept = storage.Drafts.settle, []
+
+    def sweep_first(drafts):
+        if not swept:
+            swept.extend(tmp_path.rglob("*.tmp"))
+            swept[0].unlink()
+        settle(drafts)
+
+    monkeypatch.setattr(storage.Drafts, "settle", sweep_first)
+    with claims.claim(str(tmp_path), ["train"]):
+        assert len(list(tmp_path.rglob("*.json"))) == 1
 
 
 def test_runs_into_one_folder_keep_each_others_splits(shapes, tmp_path):

@@ -108,6 +108,17 @@ def test_short_polygon_parts(convert):
     assert findings(summary) == {"object with an empty mask": 2, "polygon part with under three points discarded": 2}
 
 
+def test_one_bad_polygon_costs_only_its_own_image(convert):
+    annotations = [
+        BOX | {"image_id": number, "segmentation": [[10, 10, 30, 10, None if number == 7 else 30, 30, 10, 30]]}
+        for number in range(1, 41)
+    ]
+    summary, examples = convert(annotations, {"on_error": "skip", "num_shards": 1}, images=[{}] * 40)
+    assert {each["image/filename"][0] for each in examples} == {b"%d.jpg" % n for n in range(1, 41) if n != 7}
+    assert [support.decode(each["image/object/mask"][0]).sum() for each in examples] == [400] * 39
+    assert findings(summary) == {"unreadable sample": 1}
+
+
 @pytest.mark.parametrize("iscrowd", [0, 1])
 def test_decoder_is_chosen_by_the_data(convert, iscrowd):
     forms = [{"size": [3, 4], "counts": [3, 3, 6]}, {"size": [3, 4], "counts": "336"}, [[1, 0, 2, 0, 2, 3, 1, 3]]]
