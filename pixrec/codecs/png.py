@@ -10,6 +10,7 @@ from isal import isal_zlib
 from pixrec.codecs import exif
 from pixrec.codecs.header import Array, Header, Size
 from pixrec.errors import InputError
+from pixrec.records import deflate
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 UP_FILTER = 2
@@ -78,7 +79,9 @@ def encode(pixels: Array) -> bytes:
     filtered[:, 0] = UP_FILTER
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    return assemble(isal_zlib.compress(filtered.data, 1), (height, width), 8 * pixels.itemsize, pixels[0, 0].size)
+    compressor = deflate.Compressor("zlib")
+    compressed = compressor.compress(filtered.data) + compressor.flush()
+    return assemble(compressed, (height, width), 8 * pixels.itemsize, pixels[0, 0].size)
 
 
 def assemble(compressed_rows: bytes, size: Size, bit_depth: int = 8, channels: int = 1) -> bytes:

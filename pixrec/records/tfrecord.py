@@ -10,7 +10,7 @@ import google_crc32c
 from isal import igzip, isal_zlib
 
 from pixrec.errors import DatasetError
-from pixrec.records import storage
+from pixrec.records import deflate, storage
 
 Compression = Literal["none", "gzip"]
 
@@ -35,7 +35,7 @@ class Writer:
 
     def __init__(self, file: IO[bytes], compression: Compression = "none") -> None:
         self._file = file
-        self._compressor = isal_zlib.compressobj(1, wbits=31) if compression == "gzip" else None
+        self._compressor = deflate.Compressor("gzip") if compression == "gzip" else None
         self.frame_sizes: list[int] = []
         self.size = 0
         self.crc32c = 0
