@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -33,10 +33,9 @@ class _Entry:
     source_id: int
     loader: Loader
     sample: Sample | None = None
+    objects: Sequence[Instances] = ()
+    """Those among the sample's values."""
     payload: bytes = b""
-
-    def objects(self) -> list[Instances]:
-        return [value for _, value in self.sample.items() if isinstance(value, Instances)] if self.sample else []
 
 
 def write_shard(task: ShardTask) -> staging.WrittenShard:
@@ -90,14 +89,14 @@ def _encoded(task: ShardTask) -> Iterator[_Entry]:
     for batch in batches(map(loaded, task.items, task.source_ids, strict=True), _share_of_batch, _BATCH_PIXELS):
         # The sample at fault fails again by itself, and is then named.
         with contextlib.suppress(InputError):
-            encode_together(each.masks for entry in batch for each in entry.objects() if each.masks is not None)
+            encode_together(each.masks for entry in batch for each in entry.objects if each.masks is not None)
         while batch:
             yield _attempt(_encode, recipe, batch.pop(0))
 
 
 def _share_of_batch(entry: _Entry) -> int:
     """A sample without objects has nothing to wait for."""
-    height, width = objects[0].size if (objects := entry.objects()) else (1, _BATCH_PIXELS)
+    height, width = entry.objects[0].size if entry.objects else (1, _BATCH_PIXELS)
     return max(height * width, _BATCH_PIXELS // _BATCH_SAMPLES)
 
 
@@ -108,14 +107,14 @@ def _load(recipe: Recipe, entry: _Entry) -> None:
     sample = Sample(_identified(recipe.load(item, loader), item, entry.source_id), key=item.key)
     for step in recipe.steps:
         sample = step(sample, loader)
-    entry.sample = sample
+    entry.sample, entry.objects = sample, [value for _, value in sample.items() if isinstance(value, Instances)]
 
 
 def _encode(recipe: Recipe, entry: _Entry) -> None:
     if entry.sample is None:
         return
     settings, loader = recipe.settings, entry.loader
-    for objects in entry.objects():
+    for objects in entry.objects:
         repair.audit_masks(objects, loader)
     context = Context(note=loader.note, decode_all=settings.verify == "decode", jpeg_quality=settings.jpeg_quality)
     entry.payload = recipe.schema.encode(entry.sample, context).serialize(settings.max_example_bytes)
