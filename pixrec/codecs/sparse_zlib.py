@@ -1,8 +1,8 @@
 """Zlib streams (RFC 1950 and 1951) of bytes that are nearly all zero, at a cost set by the few that are not.
 
-A stream is one block with a fixed choice of codes. A gap of zeros is a literal zero, a short copy of it, and then
-any number of longest copies. The code of those is two zero bits, so writing them is only a matter of leaving room.
-They copy from four bytes back, not one: then no byte waits for the one before, and TensorFlow decodes twice as fast.
+A stream is one block with a fixed choice of codes. A gap of zeros is four literal zeros and then copies of those.
+The code of the longest copy is two zero bits, so writing any number of them is only a matter of leaving room.
+Compressors copy from one byte back, so that each byte waits for the one before. From four back, they decode sooner.
 """
 
 import functools
@@ -18,20 +18,21 @@ VALUES = (1, 2, 255)
 """The bytes that have a code, besides 0."""
 
 _ZLIB_HEADER, _ADLER_MODULUS = b"\x78\x01", 65521
-_SHORTEST_COPY, _LONGEST_COPY, _LONG_COPY_DISTANCE, _LONG_COPY_BITS = 3, 258, 4, 2
+_SHORTEST_COPY, _LONGEST_COPY, _DISTANCE, _LONG_COPY_BITS = 3, 258, 4, 2
 _END_OF_BLOCK, _FIRST_LENGTH, _LONGEST_LENGTH, _MANY_ZEROS = 256, 257, 285, 18
 
 # The number of bits of each symbol in the three Huffman codes. Each code must be complete.
-_SYMBOL_BITS = {0: 3, 1: 4, 2: 4, 255: 4} | dict.fromkeys(range(256, 266), 8) | dict.fromkeys(range(266, 285), 7)
-_SYMBOL_BITS[_LONGEST_LENGTH] = 1
-_DISTANCE_BITS = {0: 2, 1: 2, _LONG_COPY_DISTANCE - 1: 1}
-_HEADER_BITS = dict.fromkeys((0, 1, 2, 3, 4, 7, 8, _MANY_ZEROS), 3)
+_LITERAL_BITS = {0: 2, 1: 5, 2: 4, 255: 5}
+_LENGTH_BITS = dict.fromkeys(range(257, 282), 8) | dict.fromkeys(range(282, 285), 7) | {_LONGEST_LENGTH: 1}
+_SYMBOL_BITS = _LITERAL_BITS | {_END_OF_BLOCK: 8} | _LENGTH_BITS
+_DISTANCE_BITS = {_DISTANCE - 1: 1, _DISTANCE: 1}  # A code needs a second symbol.
+_HEADER_BITS = dict.fromkeys((0, 1, 2, 4, 5, 7, 8, _MANY_ZEROS), 3)
 _HEADER_ORDER = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1)
 
 # A mark is an offset, with its kind in the low bits. Where streams meet, the end sorts first and the bytes last.
 _END, _START, _FIRST_VALUE, _KIND_BITS = 0, 1, 2, 3
 _VALUE_OF_KIND = np.array([0, 0, *VALUES])
-_SHORT_GAPS = _LONG_COPY_DISTANCE + _LONGEST_COPY
+_SHORT_GAPS = _DISTANCE + _LONGEST_COPY
 
 
 class _Bits(NamedTuple):
@@ -64,7 +65,7 @@ def compress(ends: Array, offsets: Mapping[int, Array]) -> list[bytes]:
     gaps = np.zeros_like(places)
     np.subtract(places[1:], places[:-1], out=gaps[:-1])
     gaps -= kinds >= _FIRST_VALUE
-    long_copies = np.maximum(gaps - _LONG_COPY_DISTANCE, 0) // _LONGEST_COPY
+    long_copies = np.maximum(gaps - _DISTANCE, 0) // _LONGEST_COPY
     tokens, tables = kinds * _SHORT_GAPS + gaps - long_copies * _LONGEST_COPY, _tables()
     blocks = _packed(tables.values.take(tokens), tables.lengths.take(tokens) + long_copies * _LONG_COPY_BITS, firsts)
 
@@ -104,17 +105,13 @@ def _tables() -> _Tables:
 
 def _short_gaps(symbols: Mapping[int, _Bits]) -> list[_Bits]:
     """The bits for each count of zeros below `_SHORT_GAPS`."""
-    zero, from_one_back = symbols[0], _huffman_code(_DISTANCE_BITS)[0]
-    gaps = [_joined([zero] * count) for count in range(1 + _SHORTEST_COPY)]
+    zero, distance = symbols[0], _huffman_code(_DISTANCE_BITS)[_DISTANCE - 1]
+    gaps = [_joined([zero] * count) for count in range(_DISTANCE + _SHORTEST_COPY)]
     for symbol in range(_FIRST_LENGTH, _LONGEST_LENGTH):
         extra_bits = max((symbol - _FIRST_LENGTH) // 4 - 1, 0)
-        start = _joined([zero, symbols[symbol]])
-        gaps += [_joined([start, _Bits(extra, extra_bits), from_one_back]) for extra in range(1 << extra_bits)]
-    # The last symbol's range ends on the longest copy, which has a symbol of its own.
-    gaps[1 + _LONGEST_COPY :] = [
-        _joined([zero] * count + [symbols[_LONGEST_LENGTH], from_one_back]) for count in (1, 2, 3)
-    ]
-    return gaps
+        start = _joined([gaps[_DISTANCE], symbols[symbol]])
+        gaps += [_joined([start, _Bits(extra, extra_bits), distance]) for extra in range(1 << extra_bits)]
+    return gaps[:_SHORT_GAPS]
 
 
 def _block_header() -> _Bits:
