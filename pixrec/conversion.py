@@ -100,8 +100,10 @@ def _beam_runner(options: Any, output: str, workers: int | None) -> _Run:
 
 
 def _run_locally(tasks: Sequence[ShardTask], finalize: Finalizer, pool: Workers, progress: bool | None) -> Manifest:
-    receipts = (shard.staged() for shard in pool.each(write_shard, tasks))
-    return finalize(_with_progress(receipts, tasks, progress))
+    # A worker that outlived a failure here would write drafts after they have been cleared away.
+    with pool.stopping_on_error():
+        receipts = (shard.staged() for shard in pool.each(write_shard, tasks))
+        return finalize(_with_progress(receipts, tasks, progress))
 
 
 def _with_progress(

@@ -2,6 +2,7 @@
 
 import io
 import json
+import multiprocessing
 import os
 import pathlib
 import struct
@@ -12,6 +13,7 @@ import numpy as np
 import PIL.Image
 
 import pixrec
+from pixrec.datasets import staging
 
 ROOT = pathlib.Path(pixrec.__file__).parents[1]
 
@@ -89,6 +91,18 @@ def findings(summary, split="train"):
 def contents(folder, pattern="**/*"):
     """The bytes of each file, by relative path."""
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.glob(pattern) if path.is_file()}
+
+
+def watch_clearings(monkeypatch):
+    """A list that gains the new processes that are alive whenever staged files are cleared away."""
+    earlier, seen, discard = set(multiprocessing.active_children()), [], staging.discard
+
+    def watched(*arguments, **options):
+        seen.append(list(set(multiprocessing.active_children()) - earlier))
+        discard(*arguments, **options)
+
+    monkeypatch.setattr(staging, "discard", watched)
+    return seen
 
 
 def python_environment(**variables):

@@ -94,10 +94,11 @@ def _execute(pipeline: Any, runner: Runner) -> bool:
     return True
 
 
-def _write_shards(tickets: list[Ticket], processes: int | None) -> Iterator[tuple[int, staging.Receipt | None]]:
+def _write_shards(tickets: list[Ticket], processes: int | None) -> list[tuple[int, staging.Receipt | None]]:
+    """Not a generator, whose workers would run on while Beam handles a failure further down."""
     with Workers(processes) as pool:
-        for shard in pool.each(_write_shard, tickets):
-            yield 0, None if shard is None else metrics.report(shard.staged())
+        shards = pool.each(_write_shard, tickets)
+        return [(0, None if shard is None else metrics.report(shard.staged())) for shard in shards]
 
 
 def _write_shard(ticket: Ticket) -> staging.WrittenShard | None:

@@ -1,6 +1,7 @@
 """The local process pool."""
 
 import collections
+import contextlib
 import functools
 import multiprocessing
 import os
@@ -10,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from typing import Any, Self
 
 import cloudpickle
@@ -21,17 +22,18 @@ from pixrec.errors import ConversionError, InputError
 # These run threads of their own, whose locks a forked child would inherit and wait on for ever.
 _FORK_UNSAFE = frozenset({"tensorflow", "torch", "jax", "grpc", "cv2", "pyarrow"})
 _CHUNK = 256
+_PULSE_SECONDS = 0.2
 
 
-def _map_ahead[T, R](submit: Callable[[T], Future[R]], values: Iterable[T], ahead: int) -> Iterator[R]:
-    """The results in order, with a bounded number under way. loky's `map` silently ignores `buffersize`."""
+def _submit_ahead[T, R](submit: Callable[[T], Future[R]], values: Iterable[T], ahead: int) -> Iterator[Future[R]]:
+    """The futures in order, with a bounded number under way. loky's `map` silently ignores `buffersize`."""
     pending: collections.deque[Future[R]] = collections.deque()
     for value in values:
         pending.append(submit(value))
         if len(pending) >= ahead:
-            yield pending.popleft().result()
+            yield pending.popleft()
     while pending:
-        yield pending.popleft().result()
+        yield pending.popleft()
 
 
 def keep_freed_memory() -> None:
@@ -70,14 +72,14 @@ class Workers:
             yield from map(function, tasks)
             return
         executor = self._executor = self._executor or self._spawn()
+        futures = _submit_ahead(
+            lambda task: executor.submit(_call, cloudpickle.dumps((function, task))), tasks, 4 * self._count
+        )
         try:
-            yield from _map_ahead(
-                lambda task: executor.submit(_call, cloudpickle.dumps((function, task))), tasks, 4 * self._count
-            )
-        except (Exception, KeyboardInterrupt) as error:
-            self._stop(at_once=True)
-            if not isinstance(error, BrokenExecutor):
-                raise
+            with self.stopping_on_error():
+                for future in futures:
+                    yield _result(future, executor)
+        except BrokenExecutor:
             raise ConversionError(
                 "A worker process died, most likely killed for lack of memory. Finished shards are kept: "
                 "run the same command again, with fewer --workers if it happens again."
@@ -89,13 +91,20 @@ class Workers:
         for results in self.each(functools.partial(_map_chunk, function), chunks):
             yield from results
 
+    @contextlib.contextmanager
+    def stopping_on_error(self) -> Iterator[None]:
+        """No worker is left running by the time that an error leaves the block."""
+        try:
+            yield
+        except Exception, KeyboardInterrupt:
+            self._stop(at_once=True)
+            raise
+
     def _stop(self, *, at_once: bool) -> None:
-        executor: Any = self._executor
-        self._executor = None
+        executor, self._executor = self._executor, None
         if executor is not None:
-            # loky has no `terminate_workers`, and the standard pool's does not wait for them to end.
-            for process in list((executor._processes or {}).values()) if at_once else ():
-                process.terminate()
+            if at_once:
+                _kill_workers(executor)
             executor.shutdown()
 
     def _spawn(self) -> Executor:
@@ -106,6 +115,22 @@ class Workers:
         return executor
 
 
+def _result[R](future: Future[R], executor: Any) -> R:
+    """Both pools miss the death of a worker that was sending a result: they wait for the rest of it."""
+    while not wait([future], timeout=_PULSE_SECONDS).done:
+        if any(process.exitcode for process in list(executor._processes.values())):
+            raise BrokenExecutor
+    return future.result()
+
+
+def _kill_workers(executor: Any) -> None:
+    """The pools' own ways of doing this hang when a worker is halfway through sending a result."""
+    # With our end closed too, the pool's read of that result ends when the workers do.
+    executor._result_queue._writer.close()
+    for process in list(executor._processes.values()):
+        process.terminate()
+
+
 def _can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1 and _FORK_UNSAFE.isdisjoint(sys.modules)
 
@@ -113,7 +138,7 @@ def _can_fork() -> bool:
 def _start_worker(parent: int) -> None:
     def exit_with_parent() -> None:
         while os.getppid() == parent:
-            time.sleep(0.2)
+            time.sleep(_PULSE_SECONDS)
         os._exit(1)
 
     keep_freed_memory()

@@ -8,7 +8,7 @@ import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
 
 import pixrec
-from pixrec.beam_jobs import job, parcels
+from pixrec.beam_jobs import job, metrics, parcels
 from tests import support
 from tests.support import shapes_source
 
@@ -52,6 +52,23 @@ def test_bad_samples_are_listed_as_on_the_pool(shapes, tmp_path):
     with pytest.raises(pixrec.ConversionError, match=r"(?s)^1 of 24 .*0100\.jpg.*leave them out\.$"):
         pixrec.convert(shapes_source(copy, "val"), tmp_path / "out", pipeline_options=["--runner=FnApiRunner"])
     assert not list((tmp_path / "out").glob("*.tfrecord"))
+
+
+def test_ctrl_c_in_beams_own_code_stops_the_workers_before_their_drafts_are_cleared(shapes, tmp_path, monkeypatch):
+    class Interrupts:
+        """Stands in for a receipt, which Beam pickles between two steps."""
+
+        def __reduce__(self):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(metrics, "report", lambda _: Interrupts())
+    workers_at_each_clearing = support.watch_clearings(monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        pixrec.convert(
+            shapes_source(shapes), tmp_path, num_shards=8, workers=2, pipeline_options=["--runner=FnApiRunner"]
+        )
+    assert workers_at_each_clearing[-1] == []
+    assert not list(tmp_path.rglob("*.tmp"))
 
 
 @pytest.mark.parametrize(

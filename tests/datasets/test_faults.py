@@ -85,6 +85,8 @@ def test_signal_ends_the_run_with_no_orphan(flags, tmp_path, runner, victim, sig
     assert (process.returncode, message in errors, "Traceback" in errors) == (status, True, False), errors
     check_all_exit(children)
     assert not list(tmp_path.glob("*.tfrecord"))
+    if status > 0:
+        assert not list(tmp_path.rglob("*.tmp"))
 
 
 def test_full_disk_is_no_bad_sample(flags, undisturbed, tmp_path):

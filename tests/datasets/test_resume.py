@@ -185,14 +185,21 @@ def test_every_file_is_on_disk_before_it_gets_its_name(shapes, tmp_path, monkeyp
     assert {str(path) for path in tmp_path.rglob("*") if path.is_file()} <= named
 
 
-def test_a_sync_that_fails_publishes_nothing_and_leaves_no_draft(shapes, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [(OSError(errno.ENOSPC, "No space left on device"), pixrec.StorageError), (KeyboardInterrupt(), KeyboardInterrupt)],
+    ids=["full disk", "Ctrl-C"],
+)
+def test_a_sync_that_fails_stops_the_workers_and_then_clears_their_drafts(shapes, tmp_path, monkeypatch, fault, raised):
     def fail_on_shards(descriptor):
         if os.fstat(descriptor).st_size > 10_000:
-            raise OSError(errno.ENOSPC, "No space left on device")
+            raise fault
 
     monkeypatch.setattr(os, "fsync", fail_on_shards)
-    with pytest.raises(pixrec.StorageError, match="No space left"):
+    workers_at_each_clearing = support.watch_clearings(monkeypatch)
+    with pytest.raises(raised):
         convert(shapes, tmp_path, workers=2)
+    assert workers_at_each_clearing[-1] == []
     assert not support.contents(tmp_path)
 
 
