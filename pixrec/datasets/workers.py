@@ -59,8 +59,7 @@ class Workers:
         if self._count > 1 and _can_fork():
             # Forking now is nearly free, and leaves the workers without a copy of the listing.
             context = multiprocessing.get_context("fork")
-            self._executor = ProcessPoolExecutor(self._count, context, _start_worker, (os.getpid(),))
-            self._executor.submit(int)
+            self._start(ProcessPoolExecutor(self._count, context, _start_worker, (os.getpid(),)))
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
@@ -71,7 +70,7 @@ class Workers:
         if self._count == 1 or len(tasks) <= 1:
             yield from map(function, tasks)
             return
-        executor = self._executor = self._executor or self._spawn()
+        executor = self._executor or self._spawn()
         futures = _submit_ahead(
             lambda task: executor.submit(_call, cloudpickle.dumps((function, task))), tasks, 4 * self._count
         )
@@ -111,7 +110,16 @@ class Workers:
         # Unlike multiprocessing's spawn, loky neither runs the user's script again nor needs one.
         import loky
 
-        executor: Executor = loky.ProcessPoolExecutor(self._count, initializer=_start_worker, initargs=(os.getpid(),))
+        return self._start(loky.ProcessPoolExecutor(self._count, initializer=_start_worker, initargs=(os.getpid(),)))
+
+    def _start(self, executor: Executor) -> Executor:
+        self._executor = executor
+        # A worker that got a signal before it had its own handlers would print a traceback.
+        _hold_signals(held=True)
+        try:
+            executor.submit(int)
+        finally:
+            _hold_signals(held=False)
         return executor
 
 
@@ -131,6 +139,12 @@ def _kill_workers(executor: Any) -> None:
         process.terminate()
 
 
+def _hold_signals(*, held: bool) -> None:
+    """A new process inherits the hold."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if held else signal.SIG_UNBLOCK, (signal.SIGINT, signal.SIGTERM))
+
+
 def _can_fork() -> bool:
     return sys.platform == "linux" and threading.active_count() == 1 and _FORK_UNSAFE.isdisjoint(sys.modules)
 
@@ -145,6 +159,7 @@ def _start_worker(parent: int) -> None:
     # Ctrl-C reaches the whole process group. The parent alone answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    _hold_signals(held=False)
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 

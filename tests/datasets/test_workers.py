@@ -1,8 +1,5 @@
 """The pool, when something fails."""
 
-import subprocess
-import sys
-
 import pytest
 
 from tests import support
@@ -20,7 +17,7 @@ def send_half(connection, _):
     os.mkdir(stalled)
     if ending == "killed":
         os.kill(os.getpid(), signal.SIGKILL)
-    time.sleep(60)
+    time.sleep(120)
 
 def task(number):
     if number == 1:
@@ -45,6 +42,37 @@ except BaseException as error:
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 @pytest.mark.parametrize(("ending", "error"), [("interrupted", "KeyboardInterrupt"), ("killed", "worker process died")])
 def test_a_result_that_is_cut_short_does_not_hang_the_run(tmp_path, start, ending, error):
-    command = [sys.executable, "-c", CUT_SHORT, start, ending, tmp_path / "stalled"]
-    run = subprocess.run(command, env=support.python_environment(), capture_output=True, text=True, timeout=30)
+    run = support.run_python("-c", CUT_SHORT, start, ending, tmp_path / "stalled")
     assert (error in run.stdout, run.stderr) == (True, "")
+
+
+# The run ends while its workers are starting. As on the command line, SIGTERM raises an error.
+STOPPED_EARLY = """
+import multiprocessing, os, signal, sys, time
+from pixrec.datasets import workers
+
+class Interrupts:
+    def __reduce__(self):
+        time.sleep(0.05)
+        for child in multiprocessing.active_children() if sys.argv[2] == "Ctrl-C" else ():
+            os.kill(child.pid, signal.SIGINT)
+        time.sleep(0.05)
+        raise KeyboardInterrupt
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGTERM, signal.default_int_handler)
+os.register_at_fork(after_in_child=lambda: time.sleep(0.5))
+workers._can_fork = lambda: sys.argv[1] == "fork"
+try:
+    with workers.Workers(2) as pool:
+        list(pool.each(str, [0, Interrupts()]))
+except KeyboardInterrupt:
+    print(multiprocessing.active_children())
+"""
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("ending", ["Ctrl-C", "error"])
+def test_workers_that_are_stopped_as_they_start_end_in_silence(start, ending):
+    run = support.run_python("-c", STOPPED_EARLY, start, ending)
+    assert (run.stdout, run.stderr) == ("[]\n", "")
