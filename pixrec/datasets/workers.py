@@ -18,6 +18,7 @@ import cloudpickle
 import numpy as np
 
 from pixrec.errors import ConversionError, InputError
+from pixrec.records.remote_store import remove_spools
 
 # These run threads of their own, whose locks a forked child would inherit and wait on for ever.
 _FORK_UNSAFE = frozenset({"tensorflow", "torch", "jax", "grpc", "cv2", "pyarrow"})
@@ -101,9 +102,11 @@ class Workers:
 
     def _stop(self, *, at_once: bool) -> None:
         executor, self._executor = self._executor, None
-        if executor is not None:
-            if at_once:
-                _kill_workers(executor)
+        if executor is None:
+            return
+        if at_once:
+            _abort(executor)
+        else:
             executor.shutdown()
 
     def _spawn(self) -> Executor:
@@ -131,12 +134,16 @@ def _result[R](future: Future[R], executor: Any) -> R:
     return future.result()
 
 
-def _kill_workers(executor: Any) -> None:
-    """The pools' own ways of doing this hang when a worker is halfway through sending a result."""
+def _abort(executor: Any) -> None:
+    """Kills the workers. The pools' own ways hang when one is halfway through sending a result."""
     # With our end closed too, the pool's read of that result ends when the workers do.
     executor._result_queue._writer.close()
-    for process in list(executor._processes.values()):
+    processes = dict(executor._processes)
+    for process in processes.values():
         process.terminate()
+    executor.shutdown()
+    for pid in processes:
+        remove_spools(pid)
 
 
 def _hold_signals(*, held: bool) -> None:

@@ -4,12 +4,14 @@ import contextlib
 import errno
 import io
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from pixrec.records.stores import Stamp
 
+DRAFT_NAME = re.compile(r"\.pixrec-[0-9a-f]{16}\.tmp")
 _WRITE_BACK_BYTES = 4 << 20
 _BUFFER_BYTES = 1 << 20
 

@@ -4,6 +4,9 @@ import collections
 import contextlib
 import io
 import os
+import pathlib
+import shutil
+import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -56,7 +59,7 @@ class RemoteStore:
     @contextlib.contextmanager
     def draft(self, path: str) -> Iterator[tuple[IO[bytes], str]]:
         # An upload from a finished local file can be retried, and never shows a partial object.
-        with tempfile.TemporaryDirectory(prefix="pixrec-") as folder:
+        with tempfile.TemporaryDirectory(prefix=_spool_prefix(os.getpid())) as folder:
             spool = os.path.join(folder, "upload")
             with open(spool, "wb") as file:
                 yield file, path
@@ -104,6 +107,18 @@ class _RangeReader(io.RawIOBase):
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
+
+
+def remove_spools(pid: int) -> None:
+    """Deletes what a process that was killed had yet to upload."""
+    with contextlib.suppress(OSError):
+        for folder in pathlib.Path(tempfile.gettempdir()).glob(f"{_spool_prefix(pid)}*"):
+            shutil.rmtree(folder)
+
+
+def _spool_prefix(pid: int) -> str:
+    # Containers may share the temporary folder, and have the same process ids.
+    return f"pixrec-{socket.gethostname()}-{pid}-"
 
 
 def _filesystem(path: str) -> Any:

@@ -181,6 +181,12 @@ def remove(paths: Iterable[str]) -> None:
             store.remove(listed)
 
 
+def remove_drafts(folder: str) -> None:
+    """Deletes what writers that were killed left half-written in a folder. A bucket has no such thing."""
+    if not is_remote(folder):
+        remove(join(folder, name) for name in list_folder(folder)[1] if local_store.DRAFT_NAME.fullmatch(name))
+
+
 def prune(folder: str) -> None:
     """Deletes the empty folders at and below `folder`. A bucket has none."""
     if not is_remote(folder):

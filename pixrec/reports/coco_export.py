@@ -1,9 +1,10 @@
 """`export`: records back to a COCO dataset."""
 
+import contextlib
 import dataclasses
 import itertools
 import pathlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from pixrec.datasets.reader import Dataset
 from pixrec.datasets.record_file import text_of
 from pixrec.datasets.record_source import plain_id
 from pixrec.datasets.workers import Workers
-from pixrec.errors import DatasetError, InputError, about
+from pixrec.errors import DatasetError, InputError, StorageError, about
 from pixrec.features.layouts import Picture
 from pixrec.records import storage
 from pixrec.records.example import Record
@@ -97,10 +98,17 @@ def export(
         }
         for name, tasks in plans.items():
             _check_room(output, name, tasks, overwrite)
-        counts = {
-            name: _write(_json_of(output, name), pool.each(_convert, tasks), categories)
-            for name, tasks in plans.items()
-        }
+        try:
+            with pool.stopping_on_error():
+                counts = {
+                    name: _write(_json_of(output, name), pool.each(_convert, tasks), categories)
+                    for name, tasks in plans.items()
+                }
+        finally:
+            # Workers that were stopped, in this run or an earlier one, leave images half-written.
+            for folder in _image_folders(itertools.chain(*plans.values())):
+                with contextlib.suppress(StorageError):
+                    storage.remove_drafts(folder)
     left_out = {name: None for dataset in datasets for name in dataset.schema if name not in _EXPORTED}
     return Export(output, counts, list(left_out))
 
@@ -145,12 +153,16 @@ def _tasks(
         first_annotation += sum(each.objects for each in listed)
 
 
+def _image_folders(tasks: Iterable[_Task]) -> set[str]:
+    return {storage.parent(storage.join(task.folder, name)) for task in tasks for _, name in task.images}
+
+
 def _check_room(output: str, split: str, tasks: Sequence[_Task], overwrite: bool) -> None:
     folder = storage.join(output, split)
     if not overwrite and (storage.is_file(_json_of(output, split)) or any(storage.list_folder(folder))):
         raise DatasetError(f"{output} holds a split {split!r} already. Use another --output, or pass --overwrite.")
     if not storage.is_remote(output):
-        for below in {storage.parent(storage.join(folder, name)) for task in tasks for _, name in task.images}:
+        for below in _image_folders(tasks):
             if not pathlib.Path(below).resolve().is_relative_to(pathlib.Path(output).resolve()):
                 raise DatasetError(f"{below} is a link that leads out of {output}. Use another --output.")
 

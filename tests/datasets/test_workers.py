@@ -76,3 +76,27 @@ except KeyboardInterrupt:
 def test_workers_that_are_stopped_as_they_start_end_in_silence(start, ending):
     run = support.run_python("-c", STOPPED_EARLY, start, ending)
     assert (run.stdout, run.stderr) == ("[]\n", "")
+
+
+UPLOADING = """
+import os, pathlib, time
+from pixrec.datasets.workers import Workers
+from pixrec.records import storage
+
+def task(uploads):
+    if uploads:
+        with storage.create("memory://shard"):
+            time.sleep(120)
+    while not list(pathlib.Path(os.environ["TMPDIR"]).rglob("upload")):
+        time.sleep(0.01)
+    raise ValueError("the first task failed")
+
+with Workers(2) as pool:
+    list(pool.each(task, [False, True]))
+"""
+
+
+def test_a_stopped_worker_leaves_no_shard_in_the_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    assert "the first task failed" in support.run_python("-c", UPLOADING, check=False).stderr
+    assert list(tmp_path.iterdir()) == []

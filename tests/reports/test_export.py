@@ -1,3 +1,4 @@
+import contextlib
 import json
 import pathlib
 
@@ -13,6 +14,7 @@ import pixrec
 from pixrec import features, reports
 from pixrec.cli.main import main
 from pixrec.formats import Class
+from pixrec.records import storage
 from pixrec.reports.export_names import Names
 from pixrec.values import Image, Instances, LabelMap, Sample, Skeleton
 from tests import support
@@ -90,6 +92,17 @@ def test_what_is_there_is_not_replaced_unasked_nor_followed_out(records, tmp_pat
     with pytest.raises(pixrec.DatasetError, match="leads out"):
         reports.export(records, tmp_path / "linked", overwrite=True, workers=1)
     assert reports.export(records, tmp_path / "out", split="val", overwrite=True, workers=1).splits["val"][0] == 24
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_what_a_stopped_worker_left_half_written_is_cleared_away(records, tmp_path, fails):
+    storage.Drafts().write(f"{tmp_path}/val/0097.jpg", b"half")
+    mine = support.write(tmp_path / "val/mine.tmp", "mine")
+    if fails:
+        (tmp_path / "val/0100.jpg").mkdir()
+    with pytest.raises(pixrec.StorageError) if fails else contextlib.nullcontext():
+        reports.export(records, tmp_path, split="val", overwrite=True, workers=2)
+    assert list(tmp_path.rglob("*.tmp")) == [mine]
 
 
 @pytest.mark.parametrize("fault", [{"object__class__label": [1, 1]}, {"object__bbox__xmax": [float("nan")]}])
