@@ -11,19 +11,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import Any, Self
 
 import cloudpickle
 import numpy as np
 
+from pixrec.datasets import executors
 from pixrec.errors import ConversionError, InputError
 from pixrec.records.remote_store import remove_spools
 
 # These run threads of their own, whose locks a forked child would inherit and wait on for ever.
 _FORK_UNSAFE = frozenset({"tensorflow", "torch", "jax", "grpc", "cv2", "pyarrow"})
 _CHUNK = 256
-_PULSE_SECONDS = 0.2
 
 
 def _submit_ahead[T, R](submit: Callable[[T], Future[R]], values: Iterable[T], ahead: int) -> Iterator[Future[R]]:
@@ -78,7 +78,7 @@ class Workers:
         try:
             with self.stopping_on_error():
                 for future in futures:
-                    yield _result(future, executor)
+                    yield executors.result(future, executor)
         except BrokenExecutor:
             raise ConversionError(
                 "A worker process died, most likely killed for lack of memory. Finished shards are kept: "
@@ -102,12 +102,11 @@ class Workers:
 
     def _stop(self, *, at_once: bool) -> None:
         executor, self._executor = self._executor, None
-        if executor is None:
-            return
-        if at_once:
-            _abort(executor)
-        else:
-            executor.shutdown()
+        if executor is not None:
+            killed = executors.kill_workers(executor) if at_once else []
+            executors.shut_down(executor)
+            for pid in killed:
+                remove_spools(pid)
 
     def _spawn(self) -> Executor:
         # Unlike multiprocessing's spawn, loky neither runs the user's script again nor needs one.
@@ -126,26 +125,6 @@ class Workers:
         return executor
 
 
-def _result[R](future: Future[R], executor: Any) -> R:
-    """Both pools miss the death of a worker that was sending a result: they wait for the rest of it."""
-    while not wait([future], timeout=_PULSE_SECONDS).done:
-        if any(process.exitcode for process in list(executor._processes.values())):
-            raise BrokenExecutor
-    return future.result()
-
-
-def _abort(executor: Any) -> None:
-    """Kills the workers. The pools' own ways hang when one is halfway through sending a result."""
-    # With our end closed too, the pool's read of that result ends when the workers do.
-    executor._result_queue._writer.close()
-    processes = dict(executor._processes)
-    for process in processes.values():
-        process.terminate()
-    executor.shutdown()
-    for pid in processes:
-        remove_spools(pid)
-
-
 def _hold_signals(*, held: bool) -> None:
     """A new process inherits the hold."""
     if sys.platform != "win32":
@@ -159,7 +138,7 @@ def _can_fork() -> bool:
 def _start_worker(parent: int) -> None:
     def exit_with_parent() -> None:
         while os.getppid() == parent:
-            time.sleep(_PULSE_SECONDS)
+            time.sleep(0.2)
         os._exit(1)
 
     keep_freed_memory()

@@ -100,3 +100,23 @@ def test_a_stopped_worker_leaves_no_shard_in_the_temporary_folder(tmp_path, monk
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     assert "the first task failed" in support.run_python("-c", UPLOADING, check=False).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+# The tasks that wait are too large for the pipe to the workers.
+BACKED_UP = """
+import sys, threading, time
+from pixrec.datasets import workers
+
+workers._can_fork = lambda: sys.argv[1] == "fork"
+try:
+    with workers.Workers(2) as pool:
+        list(pool.each(lambda task: time.sleep(task[0]), [(-1, b""), *[(120, bytes(1 << 20))] * 6]))
+except ValueError:
+    print([thread.name for thread in threading.enumerate()])
+"""
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_no_thread_outlives_a_pool_that_failed(start):
+    run = support.run_python("-c", BACKED_UP, start)
+    assert (run.stdout, run.stderr) == ("['MainThread']\n", "")
