@@ -186,18 +186,23 @@ def test_every_file_is_on_disk_before_it_gets_its_name(shapes, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize(
-    ("fault", "raised"),
-    [(OSError(errno.ENOSPC, "No space left on device"), pixrec.StorageError), (KeyboardInterrupt(), KeyboardInterrupt)],
+    ("fault", "raised", "message"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), pixrec.StorageError, "No space left"),
+        (KeyboardInterrupt(), KeyboardInterrupt, None),
+    ],
     ids=["full disk", "Ctrl-C"],
 )
-def test_a_sync_that_fails_stops_the_workers_and_then_clears_their_drafts(shapes, tmp_path, monkeypatch, fault, raised):
+def test_a_sync_that_fails_stops_the_workers_and_then_clears_their_drafts(
+    shapes, tmp_path, monkeypatch, fault, raised, message
+):
     def fail_on_shards(descriptor):
         if os.fstat(descriptor).st_size > 10_000:
             raise fault
 
     monkeypatch.setattr(os, "fsync", fail_on_shards)
     workers_at_each_clearing = support.watch_clearings(monkeypatch)
-    with pytest.raises(raised):
+    with pytest.raises(raised, match=message):
         convert(shapes, tmp_path, workers=2)
     assert workers_at_each_clearing[-1] == []
     assert not support.contents(tmp_path)
