@@ -95,7 +95,7 @@ def _execute(pipeline: Any, runner: Runner) -> bool:
 
 
 def _write_shards(tickets: list[Ticket], processes: int | None) -> list[tuple[int, staging.Receipt | None]]:
-    """Not a generator, whose workers would run on while Beam handles a failure further down."""
+    """Not a generator, since after a failure further down its workers would stop only once Beam let go of it."""
     with Workers(processes) as pool:
         shards = pool.each(_write_shard, tickets)
         return [(0, None if shard is None else metrics.report(shard.staged())) for shard in shards]

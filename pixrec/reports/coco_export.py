@@ -98,17 +98,11 @@ def export(
         }
         for name, tasks in plans.items():
             _check_room(output, name, tasks, overwrite)
-        try:
-            with pool.stopping_on_error():
-                counts = {
-                    name: _write(_json_of(output, name), pool.each(_convert, tasks), categories)
-                    for name, tasks in plans.items()
-                }
-        finally:
-            # Workers that were stopped, in this run or an earlier one, leave images half-written.
-            for folder in _image_folders(itertools.chain(*plans.values())):
-                with contextlib.suppress(StorageError):
-                    storage.remove_drafts(folder)
+        with _clearing_drafts(itertools.chain(*plans.values())), pool.stopping_on_error():
+            counts = {
+                name: _write(_json_of(output, name), pool.each(_convert, tasks), categories)
+                for name, tasks in plans.items()
+            }
     left_out = {name: None for dataset in datasets for name in dataset.schema if name not in _EXPORTED}
     return Export(output, counts, list(left_out))
 
@@ -155,6 +149,17 @@ def _tasks(
 
 def _image_folders(tasks: Iterable[_Task]) -> set[str]:
     return {storage.parent(storage.join(task.folder, name)) for task in tasks for _, name in task.images}
+
+
+@contextlib.contextmanager
+def _clearing_drafts(tasks: Iterable[_Task]) -> Iterator[None]:
+    """Workers that were stopped, in this run or an earlier one, leave images half-written."""
+    try:
+        yield
+    finally:
+        for folder in _image_folders(tasks):
+            with contextlib.suppress(StorageError):
+                storage.remove_drafts(folder)
 
 
 def _check_room(output: str, split: str, tasks: Sequence[_Task], overwrite: bool) -> None:
